@@ -1,0 +1,1 @@
+"""The cross-reference index. It knows nothing of LSP, editors or terminals, and returns plain data."""

@@ -1,0 +1,1 @@
+"""Finds out which files a project compiles, and with which flags."""

@@ -1,0 +1,1 @@
+"""The two front ends: the language server and the command line."""
