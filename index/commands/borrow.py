@@ -36,22 +36,27 @@ def _nearest(path: str, language: str | None, commands: Sequence[Command]) -> Co
 
     def distance(command: Command) -> tuple[bool, int, bool, int, int, str]:
         *other_folders, other_name = command.file.split(os.sep)
-        shared = len(os.path.commonprefix([folders, other_folders]))
+        shared = _shared_length(folders, other_folders)
         return (
             language not in (None, command.language),
             -shared,
             os.path.splitext(other_name)[0] != stem,
             len(other_folders) - shared,
-            -len(os.path.commonprefix([name, other_name])),
+            -_shared_length(name, other_name),
             command.file,
         )
 
     return min(commands, key=distance)
 
 
+def _shared_length(one: Sequence[str], other: Sequence[str]) -> int:
+    differences = (at for at, (left, right) in enumerate(zip(one, other, strict=False)) if left != right)
+    return next(differences, min(len(one), len(other)))
+
+
 def _default(path: str, language: str | None) -> Command:
     nearby = (os.path.join(folder, "include") for folder in folders_above(os.path.dirname(path))[:3])
-    # /usr/include and its like are searched anyway, and must keep their place at the end.
+    # Not -I, because this may find /usr/include, which must keep its place at the end of the search for <x.h>.
     search = tuple(("-iquote", os.path.realpath(folder)) for folder in nearby if os.path.isdir(folder))
     # Most C headers parse as C++, but not the other way round.
     return Command(path, language or "c++", search=search, origin="default flags")

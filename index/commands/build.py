@@ -81,7 +81,7 @@ class _Loader:
         def flags_for(folder: str) -> tuple[list[str], str, str]:
             nearby = (os.path.join(above, FLAGS_FILE) for above in folders_above(folder))
             if path := flags_file or next((path for path in nearby if path in tree.flags_files), ""):
-                directory = self._disk.folder(path, os.pardir)
+                directory = self._disk.folder(os.path.dirname(path), "")
                 return self._responses.expand(read_flags_file(path, self._disk), directory, False), directory, path
             self._notes.append(
                 f"{project.root} has no {DATABASE}, so its flags are guessed; for exact results, make one with"

@@ -1,6 +1,7 @@
 """Reads .xrefd.toml."""
 
 import os
+import re
 from collections.abc import Callable
 
 import msgspec
@@ -44,10 +45,9 @@ def exclusion_test(root: str, config: Config) -> Callable[[str], bool]:
     from pathspec import GitIgnoreSpec  # Slow to import.
 
     try:
-        patterns = GitIgnoreSpec.from_lines(
-            pattern.removeprefix(".") if pattern[:2] == "./" else pattern for pattern in config.exclude
-        )
-    except ValueError as error:
+        # To git, "./vendor" would match nothing.
+        patterns = GitIgnoreSpec.from_lines(re.sub(r"^\./", "/", pattern) for pattern in config.exclude)
+    except (ValueError, re.error) as error:
         raise UserError(f"{os.path.join(root, CONFIG)}: 'exclude' has a bad pattern: {error}") from error
     prefix = os.path.join(root, "")
     return lambda path: path.startswith(prefix) and patterns.match_file(path.removeprefix(prefix))

@@ -53,7 +53,8 @@ _JOINED = re.compile(
 # Their values are dropped with them, because a value may look like a flag: -Xlinker -O1.
 _DROPPED_WITH_VALUE = re.compile(r"-(?:o|M[FTQJ]|mllvm|mmlir|X(?!clang$|preprocessor$)[\w-]+|plugin-arg-.*)")
 _HANDED_ON = ("-Xclang", "-Xpreprocessor")
-_MACRO_NAME = re.compile(r"[^\W\d]|\$")
+_INTEL_PROCESSOR = re.compile(r"[A-Z]|host$")  # -xHost and -xAVX2 name no language
+_MACRO_NAME = re.compile(r"(?!\d)[\w$]+(?:$|[=( ])")
 
 
 class Flags(Struct):
@@ -113,7 +114,7 @@ class FlagReader:
             self._add(_PREFIXED[flag], flags.prefix + value, directory, flags)
         elif flag == "-iprefix":
             flags.prefix = value
-        elif flag == "-x":
+        elif flag == "-x" and not _INTEL_PROCESSOR.match(value):
             flags.language = value
 
     def _search_folder(self, directory: str, name: str) -> str:
@@ -146,7 +147,7 @@ def _unwrap(arguments: Iterable[str]) -> Iterator[str]:
 
 
 def _parse(word: str) -> tuple[str, str | None] | None:
-    """A flag and its value, which is None if it is the next word. A plain option has no flag; a dropped word is None."""
+    """("-I", "src") for -Isrc; ("-I", None) if the value is the next word; ("", "-O2"); None for a dropped word."""
     if not word.startswith("-"):
         return None
     if word in _WITH_VALUE or _DROPPED_WITH_VALUE.fullmatch(word):

@@ -36,7 +36,7 @@ _NOT_MACHINE = re.compile(
     r"|fentry|record-mcount|nop-mcount|omit-leaf|retpoline|harden-sls|fp-ret-in|accumulate|align-|relax|long-?calls"
     r"|outline$|thumb-interwork)"
 )
-_ALIASES = {"-O": "-O1", "-fcoroutines-ts": "-fcoroutines"}
+_ALIASES = {"-O": "-O1", "-fplan9-extensions": "-fms-extensions", "-fcoroutines-ts": "-fcoroutines"}
 
 
 def allowed_option(word: str) -> str | None:

@@ -9,6 +9,8 @@ FLAGS_FILE = "compile_flags.txt"
 _BUILD_NAMES = ("build", "_build", ".build", "builddir", "out")
 _BUILD_PREFIXES = ("build-", "build_", "build.", "cmake-build-")
 _REPOSITORY_MARKS = (".git", ".hg", ".svn", ".jj")
+_PROJECT_MARKS = ("CMakeLists.txt", "meson.build", "configure", "Makefile")
+_GENERATED_MARKS = ("CMakeCache.txt", "meson-info", "config.status")
 
 
 def find_root(start: str) -> str:
@@ -16,32 +18,37 @@ def find_root(start: str) -> str:
     start = os.path.realpath(start)
     repository = find_repository(start)
     for folder in folders_above(start):
+        # A stray ~/build says nothing about the repositories beside it.
+        if repository and not is_within(folder, repository) and folder in (home_folder(), os.sep):
+            break
         if _holds(folder, CONFIG):
             return folder
         if search_database(folder, []):
-            return _owner(folder, repository)
-        # A database further up describes some other project, such as a stray ~/build.
-        if folder == repository:
-            break
+            return _owner(folder)
     return repository or next((folder for folder in folders_above(start) if _holds(folder, FLAGS_FILE)), start)
 
 
 def find_repository(start: str) -> str | None:
     """The top of the version-controlled tree around `start`."""
-    for folder in folders_above(start):
-        if any(_holds(folder, mark) for mark in _REPOSITORY_MARKS):
-            return folder
-    return None
+    return next((folder for folder in folders_above(start) if _holds(folder, *_REPOSITORY_MARKS)), None)
+
+
+def home_folder() -> str:
+    return os.path.realpath(os.path.expanduser("~"))
 
 
 def search_database(root: str, looked_at: list[str]) -> str | None:
     """The first database in the usual places. Each path that the answer depends on is added to `looked_at`."""
     if found := _first_database([root, os.path.join(root, "build")], looked_at):
         return found
-    builds = [folder for folder in _subfolders(root, looked_at) if _is_build_folder(folder)]
-    if found := _first_database(builds, looked_at):
-        return found
-    return _first_database([inner for folder in builds for inner in _subfolders(folder, looked_at)], looked_at)
+    parents = [root]
+    # build-debug, then build/debug, then out/build/debug.
+    for depth in range(3):
+        inner = [folder for parent in parents for folder in _subfolders(parent, looked_at)]
+        parents = [folder for folder in inner if _is_build_folder(folder)]
+        if found := _first_database(inner if depth else parents, looked_at):
+            return found
+    return None
 
 
 def folders_above(folder: str) -> list[str]:
@@ -56,20 +63,23 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
-def _owner(folder: str, repository: str | None) -> str:
-    """The project that a folder with a database stands for: its parent, if the folder is a build folder."""
-    for candidate in folders_above(folder)[:2]:
-        if candidate == repository or _holds(candidate, CONFIG):
-            return candidate
-        if _is_build_folder(candidate) and not _holds_project(folder):
-            return os.path.dirname(candidate)
+def _owner(folder: str) -> str:
+    """The project that a folder with a database stands for: the folder itself, unless it is a build folder."""
+    parent = os.path.dirname(folder)
+    generated = _holds(folder, *_GENERATED_MARKS)
+    if generated and _holds(parent, CONFIG) and not _holds(folder, "CMakeLists.txt"):
+        return parent
+    # This tells build/debug from a project that merely lies in a folder of that name, such as /build/zlib.
+    is_project = _holds(folder, *_REPOSITORY_MARKS) or (not generated and _holds(folder, *_PROJECT_MARKS))
+    if not is_project and _is_output(parent):
+        folder = parent
+    while _is_output(folder):
+        folder = os.path.dirname(folder)
     return folder
 
 
-def _holds_project(folder: str) -> bool:
-    """Tells a project that merely lies in a folder called build, as in /build/zlib, from build/debug."""
-    generated = _holds(folder, "CMakeCache.txt") or _holds(folder, "meson-info")
-    return not generated and any(_holds(folder, name) for name in ("CMakeLists.txt", "meson.build", "configure"))
+def _is_output(folder: str) -> bool:
+    return _is_build_folder(folder) and not _holds(folder, CONFIG, "CMakeLists.txt", *_REPOSITORY_MARKS)
 
 
 def _first_database(folders: list[str], looked_at: list[str]) -> str | None:
@@ -94,5 +104,5 @@ def _is_build_folder(folder: str) -> bool:
     return name in _BUILD_NAMES or name.startswith(_BUILD_PREFIXES)
 
 
-def _holds(folder: str, name: str) -> bool:
-    return os.path.exists(os.path.join(folder, name))
+def _holds(folder: str, *names: str) -> bool:
+    return any(os.path.exists(os.path.join(folder, name)) for name in names)

@@ -10,7 +10,7 @@ from msgspec import Struct
 from xrefd.index.commands.compiler import Compiler
 from xrefd.index.commands.disk import Disk
 from xrefd.index.commands.options import value_of
-from xrefd.index.commands.root import find_repository, is_within
+from xrefd.index.commands.root import find_repository, home_folder, is_within
 
 TIMEOUT_SECONDS = 5.0
 
@@ -47,7 +47,7 @@ class Toolchains:
         self._disk = disk
         self._locate = cache(self._find_program)
         # A repository supplies its files even if only a part of it is open. A home folder under git is no such thing.
-        repositories = {find_repository(root) for root in roots} - {os.path.realpath(os.path.expanduser("~"))}
+        repositories = {find_repository(root) for root in roots} - {home_folder()}
         self._workspace = [*roots, *filter(None, repositories)]
 
     def _headers(self, compiler: Compiler, directory: str, language: str, options: tuple[str, ...]) -> SystemHeaders:

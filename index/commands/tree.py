@@ -1,11 +1,11 @@
 """Finds the sources and headers of a project that has no database."""
 
 import os
+import re
 from collections.abc import Callable
-from contextlib import suppress
 
 from msgspec import Struct
-from pathspec import GitIgnoreSpec, Pattern
+from pathspec import GitIgnoreSpec
 
 from xrefd.index.commands.disk import Disk
 from xrefd.index.commands.languages import is_header, is_source
@@ -69,11 +69,17 @@ def _with_rules(rules: Rules, folder: str, name: str, disk: Disk) -> Rules:
     path = os.path.join(folder, name)
     if not disk.has(path):
         return rules
-    patterns: list[Pattern] = []
-    for line in disk.read_text(path, errors="surrogateescape").splitlines():
-        with suppress(ValueError):  # git, too, passes over a pattern that it cannot read
-            patterns += GitIgnoreSpec.from_lines([line]).patterns
-    return ((os.path.join(folder, ""), GitIgnoreSpec(patterns)), *rules)
+    lines = disk.read_text(path, errors="surrogateescape").splitlines()
+    return ((os.path.join(folder, ""), GitIgnoreSpec.from_lines(filter(_is_pattern, lines))), *rules)
+
+
+def _is_pattern(line: str) -> bool:
+    """git, too, passes over a line that it cannot read."""
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except (ValueError, re.error):
+        return False
+    return True
 
 
 def _is_ignored(path: str, rules: Rules) -> bool:
