@@ -1,0 +1,1 @@
+"""The libclang binding and everything that reads a parsed unit. Only workers import it."""

@@ -1,0 +1,170 @@
+"""Cursor and type kinds, and small conveniences over libclang's tree."""
+
+from collections.abc import Callable, Container
+from typing import Any, Final
+
+from xrefd.index.clang.api import Cursor, Type, ffi, lib, text
+
+UNEXPOSED_DECL: Final = 1
+STRUCT, UNION, CLASS, ENUM, FIELD, ENUMERATOR, FUNCTION, VARIABLE, PARAMETER = range(2, 11)
+TYPEDEF, METHOD, NAMESPACE, LINKAGE_SPEC, CONSTRUCTOR, DESTRUCTOR, CONVERSION = range(20, 27)
+TYPE_PARAMETER, VALUE_PARAMETER, TEMPLATE_PARAMETER = range(27, 30)
+FUNCTION_TEMPLATE, CLASS_TEMPLATE, PARTIAL_SPECIALIZATION, NAMESPACE_ALIAS = range(30, 34)
+USING_DIRECTIVE, USING_DECLARATION, TYPE_ALIAS = range(34, 37)
+TYPE_REF, BASE_SPECIFIER, TEMPLATE_REF, NAMESPACE_REF, MEMBER_REF, LABEL_REF, OVERLOAD_SET = range(43, 50)
+NULL: Final = 70
+UNEXPOSED_EXPR, DECL_REF, MEMBER_ACCESS, CALL = range(100, 104)
+PARENTHESES, UNARY, SUBSCRIPT, BINARY = range(111, 115)
+CONDITIONAL, C_CAST, COMPOUND_LITERAL, INIT_LIST = range(116, 120)
+GENERIC_SELECTION: Final = 122
+STATIC_CAST, DYNAMIC_CAST, REINTERPRET_CAST, CONST_CAST, FUNCTIONAL_CAST = range(124, 129)
+NEW, DELETE = 134, 135
+LAMBDA: Final = 144
+LABEL, COMPOUND = 201, 202
+RANGE_FOR: Final = 225
+TRANSLATION_UNIT: Final = 350
+ATTRIBUTE, VISIBILITY_ATTRIBUTE, EXPORT_ATTRIBUTE, ALIGNED_ATTRIBUTE = 400, 417, 418, 441
+MACRO_DEFINITION, MACRO_EXPANSION, INCLUDE = range(501, 504)
+ALIAS_TEMPLATE, STATIC_ASSERT, FRIEND, CONCEPT = range(601, 605)
+
+FUNCTIONS: Final = frozenset({FUNCTION, METHOD, CONSTRUCTOR, DESTRUCTOR, CONVERSION, FUNCTION_TEMPLATE})
+CLASSES: Final = frozenset({STRUCT, UNION, CLASS, CLASS_TEMPLATE, PARTIAL_SPECIALIZATION})
+NAMESPACES: Final = frozenset({NAMESPACE, LINKAGE_SPEC, TRANSLATION_UNIT})
+EXPRESSIONS: Final = range(100, 200)
+
+VOID_TYPE, POINTER_TYPE, RECORD_TYPE = 2, 101, 105
+REFERENCE_TYPES: Final = frozenset({103, 104})
+FUNCTION_TYPES: Final = frozenset({110, 111})
+ARRAY_TYPES: Final = frozenset({112, 114, 115, 116})
+
+COMPARISONS, ASSIGNMENT, COMMA = range(10, 17), 22, 33  # binary operators
+ADDRESS_OF, DEREFERENCE = 5, 6  # unary operators
+
+STOP, NEXT, DESCEND = range(3)  # what a visitor answers
+
+# Making a C callback is slow, so one of each serves every visit, and a stack holds the Python visitors.
+_visitors: list[Callable[..., int]] = []
+_found: list[Any] = []
+_wanted: Container[int] = ()
+_CURSOR_POINTER = ffi.typeof("Cursor *")
+
+
+def keep(cursor: Cursor) -> Cursor:
+    """A copy. The cursor that a visitor is given lies on libclang's stack."""
+    return ffi.new(_CURSOR_POINTER, cursor)[0]
+
+
+@ffi.callback("CursorVisitor")
+def _dispatch(cursor: Cursor, parent: Cursor, _: int) -> int:
+    return _visitors[-1](cursor)
+
+
+@ffi.callback("CursorVisitor")
+def _collect_child(cursor: Cursor, parent: Cursor, _: int) -> int:
+    _found.append(keep(cursor))
+    return NEXT
+
+
+@ffi.callback("CursorVisitor")
+def _collect_wanted(cursor: Cursor, parent: Cursor, _: int) -> int:
+    if cursor.kind in _wanted:
+        _found.append((keep(cursor), keep(parent)))
+    return DESCEND
+
+
+@ffi.callback("MemberVisitor")
+def _collect_member(cursor: Cursor, _: int) -> int:
+    _found.append(keep(cursor))
+    return NEXT
+
+
+@ffi.callback("InclusionVisitor")
+def _collect_inclusion(file: int, stack: Any, depth: int, _: int) -> None:
+    _found.append((file, stack[0].raw if depth else 0))
+
+
+def _gather(visit: Callable[..., int], subject: Cursor | Type | int, collector: Any) -> list[Any]:
+    visit(subject, collector, 0)
+    found = _found.copy()
+    _found.clear()
+    return found
+
+
+def visit(cursor: Cursor, visitor: Callable[[Cursor], int]) -> None:
+    _visitors.append(visitor)
+    lib.clang_visitChildren(cursor, _dispatch, 0)
+    _visitors.pop()
+
+
+def inclusions(unit: int) -> list[tuple[int, int]]:
+    """Each file that the parse entered, in order, and the location of its #include."""
+    return _gather(lib.clang_getInclusions, unit, _collect_inclusion)
+
+
+def children(cursor: Cursor) -> list[Cursor]:
+    return _gather(lib.clang_visitChildren, cursor, _collect_child)
+
+
+def descendants(cursor: Cursor, kinds: Container[int]) -> list[tuple[Cursor, Cursor]]:
+    """Each cursor of those kinds below this one, with its parent."""
+    global _wanted
+    _wanted = kinds
+    return _gather(lib.clang_visitChildren, cursor, _collect_wanted)
+
+
+def operands(cursor: Cursor) -> list[Cursor]:
+    return [child for child in children(cursor) if child.kind in EXPRESSIONS]
+
+
+def fields(record: Type) -> list[Cursor]:
+    return _gather(lib.clang_Type_visitFields, record, _collect_member)
+
+
+def bases(record: Type) -> list[Cursor]:
+    return _gather(lib.clang_visitCXXBaseClasses, record, _collect_member)
+
+
+def methods(record: Type, kind: int | None = None) -> list[Cursor]:
+    """The methods that the class declares itself. Those that clang adds come and go with their use."""
+    found = _gather(lib.clang_visitCXXMethods, record, _collect_member)
+    return [method for method in found if kind in (None, method.kind) and not is_implicit(method)]
+
+
+def is_implicit(method: Cursor) -> bool:
+    # libclang has no question for this, but an implicit method lies at the name of its class.
+    is_special = method.kind != METHOD or lib.clang_CXXMethod_isDefaulted(method)
+    return bool(is_special) and raw_location(method) == raw_location(lib.clang_getCursorSemanticParent(method))
+
+
+def spelling(cursor: Cursor) -> bytes:
+    return text(lib.clang_getCursorSpelling(cursor))
+
+
+def raw_location(cursor: Cursor) -> int:
+    return int(lib.clang_getCursorLocation(cursor).raw)
+
+
+def type_of(cursor: Cursor) -> Type:
+    return lib.clang_getCanonicalType(lib.clang_getCursorType(cursor))
+
+
+def element_type(canonical: Type) -> Type:
+    """The type itself, or what an array of any rank holds."""
+    while canonical.kind in ARRAY_TYPES:
+        canonical = lib.clang_getArrayElementType(canonical)
+    return canonical
+
+
+def template_of(cursor: Cursor) -> Cursor | None:
+    template = lib.clang_getSpecializedCursorTemplate(cursor)
+    return None if template.kind == NULL else template
+
+
+def overridden(method: Cursor) -> list[Cursor]:
+    array, count = ffi.new("Cursor **"), ffi.new("unsigned *")
+    lib.clang_getOverriddenCursors(method, array, count)
+    if not count[0]:
+        return []
+    copies = [keep(array[0][number]) for number in range(count[0])]
+    lib.clang_disposeOverriddenCursors(array[0])
+    return copies

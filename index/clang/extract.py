@@ -1,0 +1,232 @@
+"""From a parsed unit to records."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from xrefd.index.clang import cursors as c
+from xrefd.index.clang.classes import Classes
+from xrefd.index.clang.declarations import Declarations
+from xrefd.index.clang.draft import Draft
+from xrefd.index.clang.events import Declared, Node, Use, run_indexer
+from xrefd.index.clang.identity import Entities, named
+from xrefd.index.clang.inclusions import Inclusion, Inclusions
+from xrefd.index.clang.instances import Written, supplements
+from xrefd.index.clang.macros import CounterMacros, Preprocessing
+from xrefd.index.clang.outline import Outline
+from xrefd.index.clang.parse import Parsed
+from xrefd.index.clang.sources import SourceCache
+from xrefd.index.clang.unit import INSTANTIATED, Unit
+from xrefd.index.clang.uses import Uses, is_local
+from xrefd.index.clang.walk import Walker
+from xrefd.index.layers.layer import Include, Trace, Visit
+from xrefd.index.layers.search import probed_names
+from xrefd.index.model import Declaration, Kind, Problem, Role, Symbol
+from xrefd.index.source import Source, digest
+from xrefd.index.store.record import decode_record, encode_record
+
+_UNDECLARED = re.compile(
+    r"(?:call to undeclared|implicit declaration of|implicitly declaring) (?:library )?function '(\w+)'"
+)
+_NOT_FOUND = re.compile(r"'(.+)' file not found")
+_MOST_VARIANTS = 16
+
+
+class _Extracted(NamedTuple):
+    key: int
+    record: bytes
+    signatures: dict[Symbol, tuple[bytes, ...]]
+
+
+class Extractor:
+    """Remembers each header's records, so that one which means the same again is not worked through again."""
+
+    def __init__(self) -> None:
+        self.sources = SourceCache()
+        self.main_source = Source("", b"")  # of the latest unit, as it was parsed
+        self._known: WeakKeyDictionary[Source, dict[int, _Extracted]] = WeakKeyDictionary()
+        self._written: dict[str, tuple[tuple[int, ...], Written]] = {}
+
+    def extract(self, parsed: Parsed, beneath: list[Visit]) -> Trace:
+        """`beneath` holds the visits of the layers that the unit was parsed on."""
+        inclusions = Inclusions(parsed, self.sources)
+        self.main_source = inclusions.main.source
+        in_layers = (self.sources.on_disk(visit.path) for visit in beneath)
+        counters = CounterMacros(lambda: [*in_layers, *(inclusion.source for inclusion in inclusions.own)])
+        extraction = _Extraction(parsed, inclusions, counters)
+        done = extraction.run(self._known)
+        visits, forced = extraction.visits(done)
+        by_path = defaultdict(list)
+        for visit in (*beneath, *visits):
+            by_path[visit.path].append(visit)
+        extra = extraction.supplements(lambda path: self._written_in(path, by_path[path]))
+        return Trace(visits, forced, extra, extraction.problems, _absent_names(inclusions, extraction.problems))
+
+    def _written_in(self, path: str, visits: list[Visit]) -> Written:
+        keys = tuple(visit.key for visit in visits)
+        if path not in self._written or self._written[path][0] != keys:
+            self._written[path] = keys, Written([decode_record(visit.record) for visit in visits])
+        return self._written[path][1]
+
+
+class _Meanings(dict[Node, bytes | Symbol]):
+    """Something that tells symbols apart as their identity does, but is cheaper to get."""
+
+    def __init__(self, unit: Unit) -> None:
+        self._unit = unit
+
+    def __missing__(self, node: Node) -> bytes | Symbol:
+        usr = self._unit.events.usrs.get(node, b"c:@")  # an unused parameter has only its place
+        meaning = self[node] = usr if usr.startswith(b"c:@") or is_local(usr) else self._unit.entities[node].symbol
+        return meaning
+
+
+class _Extraction:
+    def __init__(self, parsed: Parsed, inclusions: Inclusions, counters: CounterMacros) -> None:
+        self._parsed, self._inclusions = parsed, inclusions
+        self._preprocessing = Preprocessing(inclusions)
+        events = run_indexer(parsed)
+        entities = Entities(events, inclusions, counters)
+        self._unit = unit = Unit(parsed.handle, parsed.command.language, inclusions, events, entities)
+        self._classes = Classes(unit)
+        self._declarations = Declarations(unit, self._classes)
+        self._uses = Uses(unit, self._classes, self._declarations)
+        self._outline = Outline(unit)
+        self._walker = Walker(unit, self._classes, self._declarations, parsed.command.options)
+        self._meanings = _Meanings(unit)
+        owners = unit.owners
+        self._written = self._by_inclusion(row for row in events.uses if owners[row[3]] != INSTANTIATED)
+        self._instantiated = self._by_inclusion(row for row in events.uses if owners[row[3]] == INSTANTIATED)
+        declared = [row for row in events.declared if inclusions.is_own(row[0])]
+        self._declared: dict[Inclusion, list[Declared]] = dict(inclusions.split(sorted(declared)))
+        self._errors: dict[Inclusion, list[str]] = defaultdict(list)
+        self.problems = [self._problem(error.location.raw, error.message) for error in parsed.errors()]
+
+    def _by_inclusion(self, rows: Iterable[Use]) -> dict[Inclusion, list[Use]]:
+        return dict(self._inclusions.split(list(rows)))
+
+    def _problem(self, raw: int, message: str) -> Problem:
+        inclusion, offset = self._inclusions.locate(raw)
+        self._errors[inclusion].append(message)
+        source = inclusion.source
+        return Problem(source.path, source.line_at(offset) if source.path else 0, message)
+
+    def run(self, known: WeakKeyDictionary[Source, dict[int, _Extracted]]) -> dict[Inclusion, _Extracted]:
+        done: dict[Inclusion, _Extracted] = {}
+        for family in self._families():
+            head = family[0]
+            if head is self._inclusions.main or any(member in self._errors for member in family):
+                self._extract(family, done)
+                continue
+            context = hash((self._parsed.command.language, *map(self._fingerprint, family)))
+            found = [known.get(member.source, {}).get(hash((context, n))) for n, member in enumerate(family)]
+            if all(found):
+                done.update(zip(family, filter(None, found), strict=True))
+                continue
+            self._extract(family, done)
+            for number, member in enumerate(family):
+                variants = known.setdefault(member.source, {})
+                if len(variants) > _MOST_VARIANTS:
+                    del variants[next(iter(variants))]
+                variants[hash((context, number))] = done[member]
+        return done
+
+    def _families(self) -> list[list[Inclusion]]:
+        """Each inclusion with the fragments that continue its declarations, which are extracted together."""
+        families: dict[Inclusion, list[Inclusion]] = {}
+        heads: dict[Inclusion, Inclusion] = {}
+        for inclusion in self._inclusions.own:
+            parent = inclusion.parent
+            heads[inclusion] = inclusion
+            if parent is not None and parent in heads:
+                inside = self._outline.is_inside_declaration(parent, inclusion.offset_in_parent)
+                if inside or heads[parent] is not parent:
+                    heads[inclusion] = heads[parent]
+            families.setdefault(heads[inclusion], []).append(inclusion)
+        return list(families.values())
+
+    def _fingerprint(self, inclusion: Inclusion) -> int:
+        """Equal for two readings of a file only if the preprocessor and the indexer reported the same."""
+        base, meanings, owners, known = inclusion.base, self._meanings, self._unit.owners, self._unit.events.cursors
+        declared = [
+            (row[0] - base, meanings[row[1]], row[4])
+            for row in self._declared.get(inclusion, ())
+            if known[row[3]][0] not in c.FUNCTIONS or (not inclusion.system and owners[row[3]] != INSTANTIATED)
+        ]
+        used = [(row[0] - base, meanings[row[1]], row[2]) for row in self._written.get(inclusion, ())]
+        macros = self._preprocessing.uses.get(inclusion, ())
+        facts = inclusion.source.digest, inclusion.system, *inclusion.skipped, *inclusion.includes, *macros
+        return hash((facts, frozenset(declared), frozenset(used)))
+
+    def _extract(self, family: list[Inclusion], done: dict[Inclusion, _Extracted]) -> None:
+        drafts = self._unit.drafts = {inclusion: Draft(inclusion) for inclusion in family}
+        for draft in drafts.values():
+            self._preprocessing.add_to(draft)
+        for inclusion, draft in drafts.items():
+            self._declarations.add(draft, self._declared.get(inclusion, []))
+        own_code = {inclusion: draft for inclusion, draft in drafts.items() if not inclusion.system}
+        for inclusion, draft in own_code.items():
+            self._uses.add(draft, self._written.get(inclusion, []), inclusion.base)
+            _add_undeclared_calls(draft, self._errors.get(inclusion, []))
+        for inclusion, draft in own_code.items():
+            self._walker.walk(draft, self._outline.roots.get(inclusion, []))
+        enclosing: dict[Inclusion | None, dict[int, Declaration]] = {}
+        for inclusion, draft in drafts.items():
+            draft.outer_scope = enclosing.get(inclusion.parent, {}).get(_directive_of(inclusion))
+            self._preprocessing.add_bare_arguments(draft)
+            contents, enclosing[inclusion] = draft.contents()
+            record = encode_record(contents)
+            done[inclusion] = _Extracted(digest(record), record, draft.signatures)
+        self._unit.drafts = {}
+
+    def visits(self, done: dict[Inclusion, _Extracted]) -> tuple[list[Visit], list[Include]]:
+        numbers = {inclusion: number for number, inclusion in enumerate(self._inclusions.own)}
+
+        def includes_of(inclusion: Inclusion) -> list[Include]:
+            children = {_directive_of(child): numbers[child] for child in inclusion.children}
+            return [
+                Include(
+                    inclusion.source.line_at(offset) if inclusion in done else 0,
+                    target,
+                    children.get(offset, -1),
+                    self._outline.is_nested(inclusion, offset),
+                )
+                for offset, target in inclusion.includes
+            ]
+
+        visits = []
+        for inclusion in self._inclusions.own:
+            key, record, signatures = done[inclusion]
+            path, includes = inclusion.source.path, includes_of(inclusion)
+            visits.append(Visit(path, key, record, inclusion.system, inclusion.guarded, includes, signatures))
+        return visits, includes_of(self._inclusions.builtin)
+
+    def supplements(self, written_in: Callable[[str], Written]) -> list[bytes]:
+        instances = self._outline.virtual_instances
+        found = supplements(self._unit, self._classes, self._uses, self._instantiated, instances, written_in)
+        return [encode_record(contents) for contents in found]
+
+
+def _directive_of(inclusion: Inclusion) -> int:
+    """The offset of the #include that brought it in."""
+    offsets = [offset for offset, _ in inclusion.parent.includes] if inclusion.parent else []
+    return max((offset for offset in offsets if offset <= inclusion.offset_in_parent), default=-1)
+
+
+def _absent_names(inclusions: Inclusions, problems: list[Problem]) -> list[str]:
+    probed = (name.name for each in inclusions.own if not each.system for name in probed_names(each.source))
+    missing = (_NOT_FOUND.match(problem.message) for problem in problems)
+    return sorted({*probed, *(found[1] for found in missing if found)})
+
+
+def _add_undeclared_calls(draft: Draft, errors: list[str]) -> None:
+    """C lets code call a function that it never declared, and the indexer drops such calls."""
+    for name in {found[1].encode() for found in map(_UNDECLARED.match, errors) if found}:
+        function = named(Kind.FUNCTION, name, b"F@" + name)
+        taken = {offset for offset, _ in draft.rows}
+        for call in re.finditer(rb"\b%s\s*\(" % name, draft.source.code):
+            line = draft.source.line_at(call.start())
+            if call.start() not in taken and not any(first <= line < end for first, end in draft.inactive):
+                draft.add(call.start(), function, Role.USE | Role.CALL)

@@ -1,0 +1,111 @@
+"""Uses that exist only in instantiations: in `q.pop()`, what pop is once the type of q is known.
+
+Each unit instantiates a template differently, so these go into records of their own, called supplements.
+The header's main record then stays the same for all units.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from xrefd.index.clang import cursors as c
+from xrefd.index.clang.api import Cursor
+from xrefd.index.clang.classes import Classes
+from xrefd.index.clang.draft import Draft
+from xrefd.index.clang.events import Use
+from xrefd.index.clang.inclusions import Inclusion
+from xrefd.index.clang.unit import Unit
+from xrefd.index.clang.uses import Uses, is_local
+from xrefd.index.model import KIND_MASK, Kind, Relation, Role, Symbol
+from xrefd.index.source import IDENTIFIER, Source
+from xrefd.index.store.record import Contents, Link, Record
+
+
+class Written:
+    """What a file's main records say already."""
+
+    def __init__(self, records: list[Record]) -> None:
+        self._records = records
+        self._resolved: dict[Symbol, set[tuple[int, int]]] = {}
+        self._macros: dict[int, dict[int, tuple[int, Symbol]]] = {}
+
+    def has(self, symbol: Symbol, position: tuple[int, int]) -> bool:
+        if symbol not in self._resolved:
+            rows = (row for record in self._records for row in record.rows_of(symbol))
+            self._resolved[symbol] = {row[:2] for row in rows if not row[3] & Role.CANDIDATE}
+        return position in self._resolved[symbol]
+
+    def has_link(self, link: Link) -> bool:
+        return any(link[2] in record.linked(link[1], link[0], as_subject=True) for record in self._records)
+
+    def macro_at(self, line: int, column: int) -> tuple[int, Symbol] | None:
+        if line not in self._macros:
+            self._macros[line] = {
+                row[1]: (row[2], symbol)
+                for record in self._records
+                for symbol, row in record.on_line(line)
+                if symbol & KIND_MASK in (Kind.MACRO, Kind.MACRO_NAME) and not row[3] & Role.CANDIDATE
+            }
+        return self._macros[line].get(column)
+
+
+def supplements(
+    unit: Unit,
+    classes: Classes,
+    uses: Uses,
+    rows: dict[Inclusion, list[Use]],
+    virtual_instances: list[Cursor],
+    written_in: Callable[[str], Written],
+) -> Iterator[Contents]:
+    drafts: dict[Source, Draft] = {}
+    links: dict[Inclusion, list[Link]] = defaultdict(list)
+    for method in virtual_instances:
+        if not unit.is_system(method):
+            links[unit.inclusions.locate_cursor(method)[0]] += classes.overrides(method, unit.entities.of(method))
+    for inclusion in {*rows, *links}:
+        if inclusion.system or not inclusion.source.path:
+            continue
+        written = written_in(inclusion.source.path)
+        draft = drafts.setdefault(inclusion.source, Draft(inclusion))
+        draft.links.update(links.get(inclusion, ()))
+        _add_new_uses(unit, uses, draft, inclusion.base, rows.get(inclusion, []), written)
+    for source, draft in drafts.items():
+        written = written_in(source.path)
+        draft.links = {link for link in draft.links if not written.has_link(link)}
+        draft.rows = {
+            (offset, symbol): row
+            for (offset, symbol), row in draft.rows.items()
+            if not row[0] & Role.CANDIDATE and not written.has(symbol, source.position(offset))
+        }
+        if draft.rows or draft.links:
+            yield draft.contents(supplement=True)[0]
+
+
+def _add_new_uses(unit: Unit, uses: Uses, draft: Draft, base: int, rows: list[Use], written: Written) -> None:
+    source, usrs, known = draft.source, unit.events.usrs, unit.events.cursors
+    new, seen = [], set()
+    for row in rows:
+        location, node = row[:2]
+        if (location, node) in seen or (known[node][0] in (c.VARIABLE, c.PARAMETER) and is_local(usrs[node])):
+            continue
+        entity, position = unit.entities[node], source.position(location - base)
+        # Each instantiation of a forwarder may reach another constructor.
+        if not entity.forwards:
+            seen.add((location, node))
+            if entity.kind >= Kind.LOCAL or written.has(entity.symbol, position):
+                continue
+        if not _is_worth_keeping(unit, source, location - base, row):
+            continue
+        if macro := written.macro_at(*position):
+            draft.expansions[location - base] = macro
+        new.append(row)
+    uses.add(draft, new, base)
+    draft.links = {link for link in draft.links if link[0] in (Relation.OVERRIDES, Relation.NAMED_BY)}
+
+
+def _is_worth_keeping(unit: Unit, source: Source, offset: int, row: Use) -> bool:
+    entity = unit.entities[row[1]]
+    if entity.kind in (Kind.CLASS, Kind.ENUM, Kind.TYPEDEF, Kind.NAMESPACE):
+        # Where T stands, clang reports the argument's type. That use is written at the instantiation, not here.
+        word = IDENTIFIER.match(source.data, offset)
+        return word is not None and word[0] == entity.name
+    return True

@@ -1,0 +1,184 @@
+"""Everything that the preprocessor sees: macros, #include lines, and the code that it skips."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from xrefd.index.clang import cursors as c
+from xrefd.index.clang.api import Cursor, lib
+from xrefd.index.clang.draft import Draft, Found
+from xrefd.index.clang.events import Node
+from xrefd.index.clang.inclusions import Inclusion, Inclusions
+from xrefd.index.layers.layer import LAYER_SUFFIX
+from xrefd.index.model import LARGE_INACTIVE_CODE, Kind, Role, Symbol, Trait, file_symbol, macro_symbol, make_symbol
+from xrefd.index.source import CONDITIONALS, IDENTIFIER, KEYWORDS, Directive, Macro, Source, words
+
+_BARE_ARGUMENT = re.compile(rb"[(,]\s*([A-Za-z_]\w*)\s*(?=[,)])")
+_HEADER_NAME = re.compile(rb'"[^"\n]*"|<[^>\n]*>|\w+')
+_MOST_INACTIVE_BYTES = 1 << 16  # beyond this a query searches the text instead; generated files skip megabytes
+
+
+class Preprocessing:
+    """The unit's preprocessing record, by inclusion."""
+
+    def __init__(self, inclusions: Inclusions) -> None:
+        self._inclusions = inclusions
+        self.definitions: dict[Inclusion, list[int]] = defaultdict(list)
+        self.uses: dict[Inclusion, list[tuple[int, int, Symbol]]] = defaultdict(list)  # start, end, macro
+        self._defined: dict[Node, tuple[Symbol, Symbol]] = {}
+        c.visit(inclusions.root, self._visit)
+
+    def _visit(self, cursor: Cursor) -> int:
+        kind = cursor.kind
+        if kind not in (c.MACRO_EXPANSION, c.MACRO_DEFINITION, c.INCLUDE):
+            return c.STOP  # the record comes before all declarations
+        extent = lib.clang_getCursorExtent(cursor)
+        inclusion, offset = self._inclusions.locate(extent.begin)
+        if kind == c.MACRO_DEFINITION:
+            self.definitions[inclusion].append(offset)
+        elif kind == c.INCLUDE:
+            file = lib.clang_getIncludedFile(cursor)
+            inclusion.includes.append((offset, self._inclusions.source(file).path if file else None))
+        elif not inclusion.system:
+            definition = lib.clang_getCursorReferenced(cursor)
+            known = self._defined.get(definition.node) or self._identify(cursor, definition)
+            end = offset + extent.end - extent.begin
+            self.uses[inclusion].append((offset, end, known[inclusion is self._inclusions.main]))
+        return c.NEXT
+
+    def _identify(self, use: Cursor, definition: Cursor) -> tuple[Symbol, Symbol]:
+        """The symbol that a use stands for in a header, and in the main file."""
+        name = c.spelling(use)
+        bare = make_symbol(Kind.MACRO_NAME, name)
+        if definition.kind == c.NULL:
+            return bare, bare
+        inclusion, _ = self._inclusions.locate_cursor(definition)
+        path = inclusion.source.path
+        exact = macro_symbol(name, None if inclusion.system else path)
+        if not path or path.endswith(LAYER_SUFFIX):
+            exact = bare
+        # A header must not get another record for each source file that defines a macro ahead of it.
+        known = self._defined[definition.node] = bare if inclusion is self._inclusions.main else exact, exact
+        return known
+
+    def add_to(self, draft: Draft) -> None:
+        """Call this first: the draft needs the expansions to tell which names a macro made."""
+        source, inclusion = draft.source, draft.inclusion
+        macros = [macro for offset in self.definitions[inclusion] if (macro := source.macros.get(offset))]
+        for macro in macros:
+            _add_definition(draft, macro)
+        inactive = list(_inactive_ranges(inclusion))
+        draft.inactive = [(source.line_at(start) + 1, source.line_at(end)) for start, end in inactive]
+        if inclusion.system:
+            return
+        for offset, _, symbol in self.uses[inclusion]:
+            name = IDENTIFIER.match(source.data, offset)
+            draft.expansions[offset] = len(name[0]) if name else 0, symbol
+            draft.put(offset, draft.expansions[offset][0], symbol, Role.USE)
+        _add_includes(draft)
+        _add_tested_names(draft, inactive, {macro.name for macro in macros})
+        _add_inactive_words(draft, inactive)
+
+    def add_bare_arguments(self, draft: Draft) -> None:
+        """Call this last. In LIST(DECLARE), clang records no use of DECLARE, as it expands only later."""
+        taken, code = {offset for offset, _ in draft.rows}, draft.source.code
+        covered = 0
+        for start, end, _ in self.uses[draft.inclusion]:
+            if end > covered:
+                for argument in _BARE_ARGUMENT.finditer(code, start, end):
+                    if argument.start(1) not in taken and argument[1] not in KEYWORDS:
+                        symbol = make_symbol(Kind.MACRO_NAME, argument[1])
+                        draft.put(argument.start(1), len(argument[1]), symbol, Role.USE | Role.CANDIDATE)
+                covered = end
+
+
+def _add_definition(draft: Draft, macro: Macro) -> None:
+    source, system = draft.source, draft.inclusion.system
+    symbol = macro_symbol(macro.name, None if system else source.path)
+    start, length = macro.directive.start, len(macro.name)
+    end = start + len(source.code[start : macro.directive.end].rstrip())
+    draft.put(macro.offset, length, symbol, Role.DEFINITION)
+    draft.declare(Found(symbol, macro.name, Trait.DEFINITION, macro.offset, length, start, end, True))
+    if system:
+        return
+    code = source.code
+    for word in IDENTIFIER.finditer(code, macro.body, end):
+        if word[0] not in KEYWORDS and word[0] not in (macro.parameters or ()) and not _is_pasted(code, word):
+            draft.put(word.start(), len(word[0]), make_symbol(Kind.BODY_NAME, word[0]), Role.USE)
+
+
+def _is_pasted(code: bytes, word: re.Match[bytes]) -> bool:
+    before, after = code[word.start() - 4 : word.start()].rstrip(), code[word.end() : word.end() + 4].lstrip()
+    return (before.endswith(b"##") and not before.endswith(b",##")) or after.startswith(b"##")
+
+
+def _inactive_ranges(inclusion: Inclusion) -> Iterator[tuple[int, int]]:
+    """From the end of each directive that starts a skip to the start of the one that ends it."""
+    directives = inclusion.source.directives if inclusion.skipped else []
+    for start, end in sorted(inclusion.skipped):
+        first = bisect_right(directives, start, key=lambda directive: directive.end)
+        last = bisect_right(directives, end, key=lambda directive: directive.start) - 1
+        if first < last:
+            yield directives[first].end, directives[last].start
+
+
+def _active(directives: list[Directive], inactive: list[tuple[int, int]]) -> Iterator[Directive]:
+    for directive in directives:
+        place = bisect_right(inactive, (directive.start,)) - 1
+        if place < 0 or directive.start >= inactive[place][1]:
+            yield directive
+
+
+def _add_includes(draft: Draft) -> None:
+    data = draft.source.data
+    for offset, path in draft.inclusion.includes:
+        keyword = IDENTIFIER.search(data, offset)
+        if path and keyword and (name := _HEADER_NAME.search(data, keyword.end())):
+            draft.put(name.start(), len(name[0]), file_symbol(path), Role.USE)
+
+
+def _add_tested_names(draft: Draft, inactive: list[tuple[int, int]], defined_here: set[bytes]) -> None:
+    """clang records no #undef, and no test of a macro that is not defined."""
+    source = draft.source
+    for directive in _active(source.directives, inactive):
+        if directive.keyword in CONDITIONALS or directive.keyword == b"undef":
+            if b"__has_" in source.code[directive.body : directive.end]:
+                continue  # its argument is a header or a feature
+            for word in IDENTIFIER.finditer(source.code, directive.body, directive.end):
+                name = word[0]
+                if word.start() not in draft.expansions and name not in KEYWORDS:
+                    here = name in defined_here
+                    symbol = macro_symbol(name, source.path) if here else make_symbol(Kind.MACRO_NAME, name)
+                    draft.put(word.start(), len(name), symbol, Role.USE)
+
+
+def _add_inactive_words(draft: Draft, inactive: list[tuple[int, int]]) -> None:
+    if sum(end - start for start, end in inactive) > _MOST_INACTIVE_BYTES:
+        draft.mentions.add(LARGE_INACTIVE_CODE)
+        return
+    for start, end in inactive:
+        names = words(draft.source.code[start:end]) - KEYWORDS
+        draft.mentions.update(make_symbol(Kind.INACTIVE_NAME, name) for name in names if not name[:1].isdigit())
+
+
+class CounterMacros:
+    """The macros whose expansion may read __COUNTER__."""
+
+    def __init__(self, sources: Callable[[], list[Source]]) -> None:
+        self._sources = sources
+
+    def __call__(self, name: bytes) -> bool:
+        return name in self._names
+
+    @cached_property
+    def _names(self) -> set[bytes]:
+        sources, names, new = self._sources(), set[bytes](), {b"__COUNTER__"}
+        if not any(source.reads_counter for source in sources):
+            return names
+        while new:
+            names |= new
+            users = (source.macros_naming for source in sources)
+            new = {macro for naming in users for word in naming.keys() & new for macro in naming[word]} - names
+        return names

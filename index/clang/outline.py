@@ -1,0 +1,53 @@
+"""A unit's declarations at namespace scope, by inclusion."""
+
+from bisect import bisect_right
+from collections import defaultdict
+
+from xrefd.index.clang import cursors as c
+from xrefd.index.clang.api import Cursor, lib
+from xrefd.index.clang.inclusions import Inclusion
+from xrefd.index.clang.unit import INSTANTIATED, Unit
+
+
+class Outline:
+    def __init__(self, unit: Unit) -> None:
+        self._unit = unit
+        self.roots: dict[Inclusion, list[Cursor]] = defaultdict(list)
+        self.virtual_instances: list[Cursor] = []
+        self._names: dict[Inclusion, list[int]] = defaultdict(list)  # the offset of each root's name
+        self._blocks: dict[Inclusion, list[tuple[int, int]]] = defaultdict(list)  # namespaces and extern "C" blocks
+        c.visit(unit.inclusions.root, self._visit)
+
+    def _visit(self, cursor: Cursor) -> int:
+        kind, unit = cursor.kind, self._unit
+        if c.MACRO_DEFINITION <= kind <= c.INCLUDE:
+            return c.NEXT
+        if kind in c.FUNCTIONS and unit.owners.of(cursor) == INSTANTIATED:
+            if kind != c.FUNCTION and lib.clang_CXXMethod_isVirtual(cursor):
+                self.virtual_instances.append(c.keep(cursor))
+            return c.NEXT
+        inclusion, offset = unit.inclusions.locate_cursor(cursor)
+        if inclusion.system or not inclusion.own:
+            return c.NEXT
+        if kind not in c.NAMESPACES:
+            self.roots[inclusion].append(c.keep(cursor))
+            self._names[inclusion].append(offset)
+            return c.NEXT
+        start, end = unit.inclusions.extent(cursor, inclusion, offset)
+        self._blocks[inclusion].append((start, end if end > offset else len(inclusion.source.data)))
+        return c.DESCEND
+
+    def is_inside_declaration(self, inclusion: Inclusion, offset: int) -> bool:
+        names = self._names.get(inclusion, [])
+        place = bisect_right(names, offset)
+        # The name comes before the body, except in typedef struct { ... } name;
+        for number in range(max(place - 1, 0), min(place + 1, len(names))):
+            start, end = self._unit.inclusions.extent(self.roots[inclusion][number], inclusion, names[number])
+            if start < offset < end:
+                return True
+        return False
+
+    def is_nested(self, inclusion: Inclusion, offset: int) -> bool:
+        """Whether the offset is anywhere but at file scope."""
+        in_block = any(start < offset < end for start, end in self._blocks.get(inclusion, ()))
+        return in_block or self.is_inside_declaration(inclusion, offset)

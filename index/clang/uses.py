@@ -1,0 +1,154 @@
+"""Turns the indexer's reports of uses into occurrences, mending its roles where they fall short."""
+
+import re
+
+from xrefd.index.clang import cursors as c
+from xrefd.index.clang.api import lib
+from xrefd.index.clang.classes import IMPLICIT_CALL, Classes
+from xrefd.index.clang.declarations import Declarations
+from xrefd.index.clang.draft import Draft
+from xrefd.index.clang.events import Node, Use
+from xrefd.index.clang.forwarding import Forwarding
+from xrefd.index.clang.identity import Entity, named
+from xrefd.index.clang.unit import Unit
+from xrefd.index.model import FUNCTIONS, VARIABLES, Kind, Role
+
+_CLANG_ROLES = Role.USE | Role.READ | Role.WRITE | Role.CALL | Role.ADDRESS  # clang numbers these as we do
+_CLANG_IMPLICIT = 256
+
+_INDEX = rb"\[(?:[^\[\]]|\[[^\[\]]*\])*\]"
+# After a name: the rest of s.a[i].b = 1, which writes to s as well as to b.
+_PART_IS_WRITTEN = re.compile(rb"\w+(?:\s*(?:\.\s*\w+|%s))++\s*(?:(=)(?!=)|(?:[-+*/%%|&^]|<<|>>)=|\+\+|--)" % _INDEX)
+_IS_CALLED_INDIRECTLY = re.compile(rb"\w+(?:\s*%s)*+\s*(\)\s*)?\(" % _INDEX)  # table[i](), (*o->f)()
+_QUALIFIER = re.compile(rb"(\w+)\s*::\s*$")
+_IS_CALLED = re.compile(rb"\w+\s*(?:<[^;{}]*>\s*)?\(")
+
+
+def is_local(usr: bytes) -> bool:
+    return usr.partition(b"@")[2][:1].isdigit()
+
+
+def add_by_name(draft: Draft, offset: int, name: bytes, roles: int | None = None) -> None:
+    """Record a function's name in place of the overloads that this unit happens to have seen."""
+    if name.startswith(b"operator") and not name[8:9].isalnum() and name[8:9] != b"_":
+        return  # any a == b in a template could mean any of them
+    code, expanded = draft.source.code, offset in draft.expansions
+    qualifier = None if expanded else _QUALIFIER.search(code, max(offset - 80, 0), offset)
+    if roles is None:
+        roles = Role.CALL if expanded or _IS_CALLED.match(code, offset) else Role.ADDRESS
+    entity = named(Kind.UNRESOLVED_NAME, name, qualifier[1] + b"::" if qualifier else b"")
+    draft.add(offset, entity, Role.USE | Role.CANDIDATE | roles)
+
+
+class Uses:
+    def __init__(self, unit: Unit, classes: Classes, declarations: Declarations) -> None:
+        self._unit, self._classes, self._declarations = unit, classes, declarations
+        self._forwarding = Forwarding(unit)
+
+    def add(self, draft: Draft, rows: list[Use], base: int) -> None:
+        unit, expansions = self._unit, draft.expansions
+        entities, owners, usrs, defaulted = unit.entities, unit.owners, unit.events.usrs, self._declarations.defaulted
+        declared_locals = self._declarations.locals
+        for location, node, roles, around, cursor_kind, expression in rows:
+            offset = location - base
+            if offset in expansions and node not in declared_locals and _is_local_variable(unit, node, usrs[node]):
+                continue  # a macro's own temporary
+            entity = entities[node]
+            if not entity.name or roles & _CLANG_IMPLICIT or (around in defaulted and cursor_kind in c.EXPRESSIONS):
+                continue
+            function = owners[around]
+            owner = entities[function].symbol if function > 0 else 0
+            roles &= _CLANG_ROLES
+            if entity.kind in VARIABLES:
+                if entity.kind >= Kind.LOCAL and node not in declared_locals and not self._define(node):
+                    continue
+                draft.add(offset, entity, self._variable_roles(draft, offset, entity, roles, cursor_kind), owner)
+            elif entity.kind in FUNCTIONS:
+                self.add_function(draft, offset, entity, roles, cursor_kind, expression, owner)
+            elif entity.kind != Kind.CLASS:
+                draft.add(offset, entity, Role.USE, owner)
+            elif around != node or not _names_special_member(draft, offset):
+                self.add_class(draft, offset, entity, owner)
+
+    def _define(self, node: Node) -> bool:
+        """The indexer omits the declarations of bindings, captures and caught exceptions."""
+        entity = self._unit.entities[node]
+        if entity.cursor[0] in c.FUNCTIONS:
+            return False  # a lambda's own operator()
+        draft, offset = self._unit.place(c.raw_location(entity.cursor))
+        if draft:
+            self._declarations.define_local(draft, offset, node)
+        return True
+
+    def add_class(self, draft: Draft, offset: int, entity: Entity, owner: int) -> None:
+        primary = self._classes.primary(entity)
+        if primary:
+            draft.add(offset, primary, Role.USE, owner)
+        # Whether clang has picked a partial specialisation yet depends on the rest of the unit.
+        if not primary or entity.cursor[0] != c.PARTIAL_SPECIALIZATION:
+            draft.add(offset, entity, Role.USE, owner)
+
+    def add_function(
+        self, draft: Draft, offset: int, entity: Entity, roles: int, cursor_kind: int, expression: Node, owner: int
+    ) -> None:
+        if cursor_kind not in c.EXPRESSIONS:
+            self._add_unevaluated(draft, offset, entity, owner)
+            return
+        if not roles & Role.CALL:
+            roles |= Role.ADDRESS
+        if self._unit.is_cpp:
+            target = lib.clang_getCursorReferenced((cursor_kind, 0, 0, expression, self._unit.handle))
+            if target.kind == c.OVERLOAD_SET:
+                if entity.kind == Kind.FUNCTION:
+                    add_by_name(draft, offset, entity.name)
+                    return
+                roles |= Role.CANDIDATE
+            elif entity.forwards and roles & Role.CALL:
+                for constructor in self._forwarding.constructors(target):
+                    if constructor.symbol != entity.symbol:
+                        draft.add(offset, constructor, IMPLICIT_CALL, owner)
+            if entity.kind != Kind.FUNCTION and draft.source.data[offset - 2 : offset] == b"::" and roles & Role.CALL:
+                roles |= Role.DIRECT
+        draft.add(offset, entity, roles & ~(Role.READ | Role.WRITE), owner)
+
+    def _add_unevaluated(self, draft: Draft, offset: int, entity: Entity, owner: int) -> None:
+        """A using-declaration, or the allocator behind a new or delete."""
+        if entity.name.startswith((b"operator new", b"operator delete")) and draft.source.data[offset] != ord("o"):
+            if not self._unit.is_system(entity.cursor):
+                draft.add(offset, entity, IMPLICIT_CALL, owner)
+        elif entity.kind == Kind.FUNCTION:
+            add_by_name(draft, offset, entity.name, 0)
+        else:
+            draft.add(offset, entity, Role.USE, owner)
+
+    def _variable_roles(self, draft: Draft, offset: int, entity: Entity, roles: int, cursor_kind: int) -> int:
+        if roles & (Role.WRITE | Role.CALL | Role.ADDRESS):
+            return roles
+        if entity.kind == Kind.FIELD and cursor_kind in (c.UNEXPOSED_EXPR, c.MEMBER_REF):
+            return roles | Role.WRITE if cursor_kind == c.UNEXPOSED_EXPR else roles  # .x = 1, or offsetof(s, x)
+        code = draft.source.code
+        if (call := _IS_CALLED_INDIRECTLY.match(code, offset)) and self._holds_function(entity, call, code):
+            return roles | Role.READ | Role.CALL
+        if not roles & Role.READ and (write := _PART_IS_WRITTEN.match(code, offset)):
+            return roles | Role.WRITE | (0 if write[1] else Role.READ)
+        return roles | Role.READ
+
+    @staticmethod
+    def _holds_function(entity: Entity, call: re.Match[bytes], code: bytes) -> bool:
+        if not call[0].startswith(entity.name) or (
+            call[1] and b"(*" not in code[max(call.start() - 80, 0) : call.start()]
+        ):
+            return False
+        held = c.element_type(c.type_of(entity.cursor))
+        while held.kind == c.POINTER_TYPE:
+            held = lib.clang_getPointeeType(held)
+        return held.kind in c.FUNCTION_TYPES
+
+
+def _is_local_variable(unit: Unit, node: Node, usr: bytes) -> bool:
+    return unit.events.cursors[node][0] in (c.VARIABLE, c.PARAMETER) and is_local(usr)
+
+
+def _names_special_member(draft: Draft, offset: int) -> bool:
+    """The indexer reports the name in a constructor's or destructor's declaration as a use of the class."""
+    return offset in draft.special_members or offset - 1 in draft.special_members

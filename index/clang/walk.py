@@ -1,0 +1,163 @@
+"""One walk of the written code, for the constructs that the indexer does not report."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable
+
+from xrefd.index.clang import attributes
+from xrefd.index.clang import cursors as c
+from xrefd.index.clang.api import Cursor, lib
+from xrefd.index.clang.classes import IMPLICIT_CALL, Classes
+from xrefd.index.clang.declarations import Declarations
+from xrefd.index.clang.draft import Draft
+from xrefd.index.clang.identity import as_plain, named, place_identity
+from xrefd.index.clang.loops import RangeLoops
+from xrefd.index.clang.pointers import add_stores
+from xrefd.index.clang.unit import INSTANTIATED, Unit
+from xrefd.index.clang.uses import add_by_name
+from xrefd.index.model import FUNCTIONS, KIND_MASK, Kind, Role
+
+_NAMES, _CALLS = frozenset({c.DECL_REF}), frozenset({c.CALL})
+_REWRITES_COMPARISONS = re.compile(r"-std=(?:c|gnu)\+\+(?:2|latest)")
+
+
+class Walker:
+    def __init__(self, unit: Unit, classes: Classes, declarations: Declarations, options: tuple[str, ...]) -> None:
+        self._unit, self._classes, self._declarations = unit, classes, declarations
+        self._root: Cursor = None
+        loops = RangeLoops(unit)
+        self._handlers: dict[int, Callable[[Cursor, Cursor], None]] = {
+            c.LABEL: self._label,
+            c.LABEL_REF: self._label,
+            c.TYPE_PARAMETER: self._template_parameter,
+            c.VALUE_PARAMETER: self._template_parameter,
+            c.TEMPLATE_PARAMETER: self._template_parameter,
+            c.MEMBER_REF: self._designator,
+            c.OVERLOAD_SET: self._overload_set,
+            c.NAMESPACE_ALIAS: self._namespace_alias,
+            c.GENERIC_SELECTION: self._generic_selection,
+            c.DELETE: self._delete,
+            c.BASE_SPECIFIER: classes.add_base,
+            c.RANGE_FOR: lambda loop, _: loops.add(loop),
+            **dict.fromkeys(
+                attributes.KINDS, lambda attribute, owner: attributes.add_attribute(unit, attribute, owner)
+            ),
+        }
+        if any(map(_REWRITES_COMPARISONS.match, options)):
+            self._handlers[c.BINARY] = self._comparison
+
+    def walk(self, draft: Draft, roots: list[Cursor]) -> None:
+        pointers = _function_addresses(draft)
+        for root in roots:
+            self._root = root
+            if root.kind == c.NAMESPACE_ALIAS:
+                self._namespace_alias(root, root)
+            elif root.kind in c.CLASSES and self._unit.owners.of(root) == INSTANTIATED:
+                self._unit.add(root, self._unit.entities.of(root), Role.USE)  # template class Box<int>;
+            for cursor, parent in c.descendants(root, self._handlers):
+                self._handlers[cursor.kind](cursor, parent)
+            if pointers and self._spans_any(draft, root, pointers):
+                add_stores(self._unit, root)
+
+    def _spans_any(self, draft: Draft, root: Cursor, offsets: list[int]) -> bool:
+        inclusions = self._unit.inclusions
+        start, end = inclusions.extent(root, draft.inclusion, inclusions.locate_cursor(root)[1])
+        return bisect_left(offsets, start) < bisect_left(offsets, end + 1)
+
+    def _label(self, cursor: Cursor, _: Cursor) -> None:
+        label = cursor if cursor.kind == c.LABEL else lib.clang_getCursorReferenced(cursor)
+        draft, offset = self._unit.place(c.raw_location(cursor))
+        home, declared_at = self._unit.place(c.raw_location(label))
+        if draft and home and not (offset in draft.expansions and declared_at in home.expansions):
+            entity = named(Kind.LABEL, c.spelling(label), place_identity(home.inclusion, declared_at))
+            home.add(declared_at, entity, Role.DEFINITION)
+            if cursor is not label:
+                draft.add(offset, entity, Role.USE)
+
+    def _template_parameter(self, parameter: Cursor, template: Cursor) -> None:
+        """Nothing may hide a template parameter, so each such word in the template is a use of it."""
+        draft, offset = self._unit.place(c.raw_location(parameter))
+        name = c.spelling(parameter)
+        if not draft or not name or not draft.source.data.startswith(name, offset):
+            return
+        entity = named(Kind.TEMPLATE_PARAMETER, name, place_identity(draft.inclusion, offset))
+        draft.add(offset, entity, Role.DEFINITION)
+        code, end = draft.source.code, self._unit.inclusions.extent(template, draft.inclusion, offset)[1]
+        use = code.find(name, offset + len(name), end)
+        while use >= 0:
+            if _is_unqualified_word(code, use, use + len(name)):
+                draft.put(use, len(name), entity.symbol, Role.USE)
+            use = code.find(name, use + len(name), end)
+
+    def _designator(self, name: Cursor, parent: Cursor) -> None:
+        """Of `.a.b = 1`, the indexer reports only b."""
+        if parent.kind == c.UNEXPOSED_EXPR and c.type_of(parent).kind == c.VOID_TYPE:
+            self._unit.add(name, self._unit.entities.of(lib.clang_getCursorReferenced(name)), Role.USE | Role.WRITE)
+
+    def _overload_set(self, overloads: Cursor, parent: Cursor) -> None:
+        """The indexer is silent on a call in a template if it has seen no function of that name yet."""
+        if parent.kind == c.DECL_REF and not lib.clang_getNumOverloadedDecls(overloads):
+            draft, offset = self._unit.place(c.raw_location(overloads))
+            if draft:
+                add_by_name(draft, offset, c.spelling(overloads))
+
+    def _namespace_alias(self, alias: Cursor, _: Cursor) -> None:
+        draft, offset = self._unit.place(c.raw_location(alias))
+        parent = as_plain(lib.clang_getCursorSemanticParent(alias))
+        if draft:
+            self._declarations.declare(draft, offset, self._unit.entities.exactly(alias), as_plain(alias), parent, True)
+
+    def _delete(self, deletion: Cursor, _: Cursor) -> None:
+        if destructor := self._classes.destructor_run_by(deletion):
+            self._unit.add(deletion, destructor, IMPLICIT_CALL)
+
+    def _comparison(self, binary: Cursor, _: Cursor) -> None:
+        """C++20 turns a != b into !(a == b), and the indexer sees only a and b."""
+        if lib.clang_getCursorBinaryOperatorKind(binary) not in c.COMPARISONS or len(c.children(binary)) != 1:
+            return
+        for name, _ in c.descendants(binary, _NAMES):
+            function = lib.clang_getCursorReferenced(name)
+            if function.kind in c.FUNCTIONS and c.spelling(function) in (b"operator==", b"operator<=>"):
+                self._unit.add(name, self._unit.entities.of(function), Role.USE | Role.CALL)
+
+    def _generic_selection(self, selection: Cursor, _: Cursor) -> None:
+        """The indexer reports each function of a _Generic alike. Only the one with the result's type is used."""
+        result = c.type_of(selection)
+        if result.kind not in c.FUNCTION_TYPES:
+            return
+        callees = (_stripped(call).detail for call, _ in c.descendants(self._root, _CALLS))
+        chosen_role = Role.CALL if selection.detail in callees else Role.ADDRESS
+        for arm in c.operands(selection)[1:]:
+            function = lib.clang_getCursorReferenced(arm)
+            draft, offset = self._unit.place(c.raw_location(arm))
+            key = offset, self._unit.entities.of(function).symbol if function.kind in c.FUNCTIONS else 0
+            if draft and key in draft.rows:
+                roles, length, owner = draft.rows[key]
+                is_chosen = c.type_of(arm).node == result.node
+                draft.rows[key] = roles & ~Role.ADDRESS | is_chosen * chosen_role, length, owner
+
+
+def _function_addresses(draft: Draft) -> list[int]:
+    """Where a function is named without a call; also each #include, since the fragment might hold one."""
+    named_at = [
+        offset
+        for (offset, symbol), (roles, _, _) in draft.rows.items()
+        if roles & Role.ADDRESS and symbol & KIND_MASK in FUNCTIONS
+    ]
+    return sorted(named_at + [child.offset_in_parent for child in draft.inclusion.children if not child.guarded])
+
+
+def _stripped(call: Cursor) -> Cursor:
+    """What a call calls, without parentheses and implicit casts."""
+    callee = call
+    while (callee is call or callee.kind in (c.UNEXPOSED_EXPR, c.PARENTHESES)) and (inner := c.operands(callee)):
+        callee = inner[0]
+    return callee
+
+
+def _is_unqualified_word(code: bytes, start: int, end: int) -> bool:
+    before, after = code[start - 1 : start], code[end : end + 1]
+    if before.isalnum() or after.isalnum() or b"_" in (before, after):
+        return False
+    lead = code[start - 3 : start]
+    return lead == b"..." or not lead.endswith((b".", b"->", b"::"))

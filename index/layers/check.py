@@ -1,0 +1,146 @@
+"""Decides, after a unit was parsed on layers, whether a plain parse would have given the same answers.
+
+The layered parse is replayed in the order of the unit's own includes. If no piece of text that changed places
+could see a difference, then by induction over that order the plain parse does just what was recorded.
+"""
+
+from collections.abc import Callable, Iterator
+
+from xrefd.index.commands.command import Command
+from xrefd.index.layers.layer import Layer, Trace, Visit
+from xrefd.index.layers.lookup_check import LookupIndex, check_lookups
+from xrefd.index.layers.macro_check import MacroIndex, check_macros
+from xrefd.index.layers.order import Moves
+from xrefd.index.layers.replay import Conflict, Piece, Replay, VisitId
+from xrefd.index.layers.search import HeaderName, Resolver, Search, header_name, probed_names
+from xrefd.index.layers.segments import Segment, cut
+from xrefd.index.layers.settings import final_flags, flag_as_source, string_flags
+from xrefd.index.model import Problem
+from xrefd.index.source import INCLUDES, Source
+from xrefd.index.store.record import decode_record
+
+_MOST_SEGMENTS = 12_000  # then the indexes start afresh, since their sets grow with each segment
+
+
+class Checker:
+    def __init__(self, read: Callable[[str], Source]) -> None:
+        self._read = read
+        self.genuine_problems: set[Problem] = set()  # those that plain parses have had too
+        self._same_headers: set[tuple[int, Search]] = set()
+        self._reset()
+
+    def _reset(self) -> None:
+        self._macros, self._lookups, self._count = MacroIndex(), LookupIndex(), 0
+        self._segments: dict[tuple[int, int, tuple[int, ...]], list[Segment | None]] = {}
+        self._flags: dict[str, Segment] = {}
+
+    def check(self, command: Command, layers: list[Layer], traces: list[Trace], main: Source) -> None:
+        """Raise a Conflict unless the parse is sound. `traces` has one for each layer, then the unit's."""
+        if self._count > _MOST_SEGMENTS:
+            self._reset()
+        for depth, layer in enumerate(layers):
+            self._check_search(depth, layer, traces[depth], command.search)
+        moves = self._moves(command, layers[0].command, traces, main)
+        unsettled = moves.unsettled()
+        self._register([segment for segment in unsettled if not segment.bit])
+        moves.compare(unsettled)
+        check_macros(self._macros, moves, string_flags(command.macros))
+        check_lookups(self._lookups, moves)
+        self._check_problems(moves, traces)
+
+    def _check_problems(self, moves: Moves, traces: list[Trace]) -> None:
+        def is_code(bits: int) -> bool:
+            return any(other.has_code for other in moves.segments_of(bits))
+
+        for depth, trace in enumerate(traces):
+            doubtful = next((problem for problem in trace.problems if problem not in self.genuine_problems), None)
+            if doubtful and any(segment.has_code and is_code(hidden) for segment, hidden, _ in moves.moved):
+                raise Conflict(depth % (len(traces) - 1), f"{doubtful.path}: {doubtful.message}")
+
+    def _register(self, segments: list[Segment]) -> None:
+        for segment in segments:
+            segment.bit = 1 << self._count
+            segment.load_symbols()
+            self._count += 1
+        self._macros.add(segments)
+        self._lookups.add(segments)
+
+    def _moves(self, command: Command, lowest: Command, traces: list[Trace], main: Source) -> Moves:
+        replay = Replay(traces)
+        orders, top = replay.orders(), len(traces) - 1
+        segments: dict[VisitId, list[Segment | None]] = {}
+        repeats: dict[int, int] = {}
+        for depth, trace in enumerate(traces):
+            for number, visit in enumerate(trace.visits):
+                repeats[visit.key] = repeats.get(visit.key, -1) + 1
+                segments[depth, number] = self._cut(
+                    visit, repeats[visit.key], main if (depth, number) == (top, 0) else None
+                )
+
+        def present(pieces: list[Piece]) -> Iterator[tuple[Segment, int]]:
+            return ((segment, which[0]) for which, number in pieces if (segment := segments[which][number]))
+
+        own_flags = list(map(self._flag, final_flags(command.macros).values()))
+        layered = dict.fromkeys(map(self._flag, final_flags(lowest.macros).values()), 0)
+        pieces = list(present(orders.layered))
+        layered.update(piece for piece in pieces if piece[1] < top)
+        # The unit's flags come again after the layers, so they need segments of their own there.
+        layered.update((self._flag(flag + " "), top) for flag in flags_after(lowest, command))
+        layered.update(piece for piece in pieces if piece[1] == top)
+        natural = own_flags + [segment for segment, _ in present(orders.natural)]
+        return Moves(layered, natural, {"", *(trace.visits[0].path for trace in traces)})
+
+    def _flag(self, flag: str) -> Segment:
+        if flag not in self._flags:
+            source = flag_as_source(flag.removesuffix(" "))
+            self._flags[flag] = Segment(source, [(0, len(source.data))], False)
+            self._macros.learn_bodies(self._flags[flag])
+        return self._flags[flag]
+
+    def _cut(self, visit: Visit, repeat: int, main: Source | None) -> list[Segment | None]:
+        key = visit.key, repeat, tuple([include.line for include in visit.includes])
+        if key in self._segments:
+            return self._segments[key]
+        record, source = decode_record(visit.record), main or self._read(visit.path)
+        if source.digest != record.content:
+            raise Conflict(0, f"{visit.path} has changed")
+        segments = [None if segment.is_blank else segment for segment in cut(visit, record, source)]
+        if main is None:
+            self._segments[key] = segments
+        return segments
+
+    def _check_search(self, depth: int, layer: Layer, trace: Trace, search: Search) -> None:
+        """Each #include in the layer must lead to the same file under the unit's search path."""
+        key = trace.visits[0].key, search
+        if search == layer.command.search or key in self._same_headers:
+            return
+        resolver = Resolver()
+        for visit in trace.visits[1:]:
+            for name, reaches_on in self._searched_names(visit, layer.command.search):
+                if not resolver.beside(visit.path, name):
+                    theirs, ours = (
+                        list(dict.fromkeys(resolver.matches(s, name))) for s in (layer.command.search, search)
+                    )
+                    if theirs != ours if reaches_on else theirs[:1] != ours[:1]:
+                        raise Conflict(depth, f"{name} in {visit.path} is another file for this unit")
+        self._same_headers.add(key)
+
+    def _searched_names(self, visit: Visit, search: Search) -> Iterator[tuple[HeaderName, bool]]:
+        """Each header name, and whether the search goes on after its first match."""
+        source = self._read(visit.path)
+        targets = {include.line: include.target for include in visit.includes}
+        for directive in source.directives:
+            if directive.keyword in INCLUDES and (line := source.line_at(directive.start)) in targets:
+                if name := header_name(source, directive):
+                    yield name, directive.keyword == b"include_next"
+                elif target := targets[line]:
+                    folders = (folder + "/" for _, folder in search if target.startswith(folder + "/"))
+                    yield from ((HeaderName(target.removeprefix(folder), False), False) for folder in folders)
+        yield from ((name, True) for name in probed_names(source))
+
+
+def flags_after(layer: Command, unit: Command) -> list[str]:
+    """The -D and -U flags that turn the layer's macros into the unit's."""
+    theirs, ours = final_flags(layer.macros), final_flags(unit.macros)
+    dropped = ["-U" + name.decode(errors="surrogateescape") for name in theirs if name not in ours]
+    return dropped + [flag for name, flag in ours.items() if theirs.get(name) != flag]

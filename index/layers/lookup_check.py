@@ -1,0 +1,113 @@
+"""Whether each name found the same declaration on the layers as it would in a plain parse."""
+
+from collections import defaultdict
+
+from xrefd.index.layers.order import Moves
+from xrefd.index.layers.replay import Conflict
+from xrefd.index.layers.segments import Declared, Segment
+from xrefd.index.model import KIND_MASK, NAME_SHIFT, Kind, Symbol, name_hash
+
+
+class LookupIndex:
+    """Which segments declare what at namespace scope, for all segments that a worker has met."""
+
+    def __init__(self) -> None:
+        self.declared: dict[Symbol, Declared] = {}
+        self.declarers: dict[Symbol, int] = defaultdict(int)
+        self.namesakes: dict[int, set[Symbol]] = defaultdict(set)  # by the name's hash
+        self.declarers_of_name: dict[int, int] = defaultdict(int)
+        self.definers_of_type: dict[bytes, int] = defaultdict(int)
+        self.usings = 0
+
+    def add(self, segments: list[Segment]) -> None:
+        for segment in segments:
+            self.usings |= segment.bit if segment.usings else 0
+            for symbol, declared in segment.declares.items():
+                self.declared[symbol] = declared
+                self.declarers[symbol] |= segment.bit
+                names = [symbol >> NAME_SHIFT]
+                if declared.name.startswith(b"operator") and len(set(declared.signature or ())) == 1:
+                    names += map(name_hash, declared.signature or ())  # it may replace an enum's built-in operator
+                for name in names:
+                    self.namesakes[name].add(symbol)
+                    self.declarers_of_name[name] |= segment.bit
+                if declared.defines and symbol & KIND_MASK in (Kind.CLASS, Kind.ENUM) and declared.signature is None:
+                    self.definers_of_type[declared.name] |= segment.bit
+
+
+def check_lookups(index: LookupIndex, moves: Moves) -> None:
+    for segment, hidden, early in moves.moved:
+        for symbol in segment.binds:
+            declarers = index.declarers_of_name.get(symbol >> NAME_SHIFT, 0)
+            if declarers & early:
+                _check_found_too_early(index, moves, segment, symbol, early)
+            if declarers & hidden:
+                _check_rivals(index, moves, segment, symbol, hidden, moves.before[segment][1])
+        for other in moves.segments_of((hidden | early) & index.usings) if segment.binds else ():
+            _check_usings(index, moves, segment, other)
+
+
+def _check_found_too_early(index: LookupIndex, moves: Moves, segment: Segment, symbol: Symbol, early: int) -> None:
+    natural = moves.before[segment][0]
+    if symbol & KIND_MASK == Kind.UNRESOLVED_NAME:
+        _check_rivals(index, moves, segment, symbol, early, natural)
+        return
+    declarers = index.declarers.get(symbol, 0)
+    # `struct node *` needs no declaration, and means the same with one.
+    is_harmless = symbol & KIND_MASK == Kind.CLASS and len(index.namesakes[symbol >> NAME_SHIFT]) == 1
+    if declarers & early and not declarers & (natural | segment.bit) and not is_harmless:
+        depth = min(map(moves.depth, moves.segments_of(declarers & early)))
+        raise Conflict(depth, f"{segment.source.path} would not yet see {_name(index, symbol)}")
+
+
+def _check_rivals(index: LookupIndex, moves: Moves, segment: Segment, symbol: Symbol, moved: int, visible: int) -> None:
+    """Look for a declaration that only one of the orders shows to the segment, and that lookup might prefer."""
+    for rival in index.namesakes[symbol >> NAME_SHIFT]:
+        declarers = index.declarers[rival]
+        is_new = rival != symbol and declarers & moved and not declarers & (visible | segment.bit)
+        if is_new and _could_win(index, segment, rival, symbol, visible | segment.bit):
+            depth = min(map(moves.depth, (segment, *moves.segments_of(declarers & moved))))
+            raise Conflict(depth, f"{segment.source.path} might choose another {_name(index, rival)}")
+
+
+def _could_win(index: LookupIndex, segment: Segment, rival: Symbol, found: Symbol, visible: int) -> bool:
+    new, old, kind = index.declared[rival], index.declared.get(found), found & KIND_MASK
+    is_operator, is_in_reach = new.name.startswith(b"operator"), new.namespace in segment.opens
+    if is_operator and rival >> NAME_SHIFT != found >> NAME_SHIFT:
+        return kind == Kind.ENUM
+    if (old.name != new.name) if old else (kind != Kind.UNRESOLVED_NAME and not is_operator):
+        return False  # a member, which hides any rival; or only the hashes are equal
+    if new.signature is None:
+        # An inner namespace hides an outer one. Templates of system headers have no signature, and are trusted.
+        return old is not None and is_in_reach and new.namespace != old.namespace and rival & KIND_MASK != Kind.FUNCTION
+    if kind == Kind.UNRESOLVED_NAME and new.signature:
+        return False  # argument-dependent lookup finds it at instantiation, in any order
+    if not (new.signature or is_in_reach or not new.namespace or (old and old.namespace == new.namespace)):
+        return False
+    return all(_may_have_value(index, segment, name, visible, is_operator) for name in new.signature)
+
+
+def _may_have_value(index: LookupIndex, segment: Segment, type_name: bytes, visible: int, is_operator: bool) -> bool:
+    """An overload for a type cannot attract the calls in text that does not know the type."""
+    definers = index.definers_of_type.get(type_name)
+    if not definers or definers & visible:
+        return True
+    hashed = name_hash(type_name)
+    return not is_operator and any(symbol >> NAME_SHIFT == hashed for symbol in segment.binds)
+
+
+def _check_usings(index: LookupIndex, moves: Moves, segment: Segment, other: Segment) -> None:
+    visible = moves.before[segment][0] | moves.before[segment][1] | segment.bit
+    for symbol in segment.binds:
+        found = index.declared.get(symbol)
+        for rival in index.namesakes.get(symbol >> NAME_SHIFT, ()):
+            new = index.declared[rival]
+            if found and new.name == found.name and new.namespace != found.namespace:
+                brought = {new.namespace, found.namespace, new.name} & (other.usings - segment.opens)
+                if brought and all(index.declarers[each] & visible for each in (symbol, rival)):
+                    reason = f"`using` in {other.source.path} changes what {_name(index, symbol)} means"
+                    raise Conflict(min(moves.depth(segment), moves.depth(other)), reason)
+
+
+def _name(index: LookupIndex, symbol: Symbol) -> str:
+    return index.declared[symbol].name.decode(errors="replace")

@@ -1,0 +1,165 @@
+"""Cuts each reading of a file at its #include lines. A layer changes the order of the pieces, and nothing else."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import NamedTuple
+
+from xrefd.index.layers.layer import Visit
+from xrefd.index.layers.search import header_name
+from xrefd.index.model import KIND_MASK, Kind, Role, Symbol, Trait, split_qualified
+from xrefd.index.source import IDENTIFIER, INCLUDES, Directive, Macro, Source, words
+from xrefd.index.store.record import Record
+
+_LOOKED_UP = frozenset({Kind.FUNCTION, Kind.CLASS, Kind.ENUM, Kind.TYPEDEF, Kind.VARIABLE, Kind.UNRESOLVED_NAME})
+_NOT_AT_NAMESPACE_SCOPE = Trait.MEMBER | Trait.IN_FUNCTION | Trait.BORROWED
+_USING = re.compile(rb"\busing\s+(?:namespace\s+(?:\w*\s*::\s*)*(\w+)|(?:\w*\s*::\s*)+(\w+))\s*;")
+_STACKED_MACRO = re.compile(rb'\s*p(?:ush|op)_macro\s*\(\s*"(\w+)"')
+
+
+class Setting(NamedTuple):
+    """The last thing that a segment does to a macro."""
+
+    source: Source
+    macro: Macro | None  # None after #undef
+    system: bool
+    first: int  # the offset of the segment's first directive on this macro
+
+
+class Declared(NamedTuple):
+    """A declaration at namespace scope."""
+
+    name: bytes
+    namespace: bytes  # the innermost
+    signature: tuple[bytes, ...] | None
+    defines: bool
+
+
+class Segment:
+    def __init__(self, source: Source, ranges: list[tuple[int, int]], system: bool) -> None:
+        self.source = source
+        self.system = system
+        self.bit = 0  # its place in sets of segments, once it has one
+        self.load_symbols: Callable[[], None] = lambda: None  # fills the four collections below
+        self._ranges = ranges  # the active parts
+        self.declares: dict[Symbol, Declared] = {}
+        self.binds: set[Symbol] = set()  # what name lookup found here
+        self.opens: set[bytes] = set()  # namespaces
+        self.usings: set[bytes] = set()  # the namespace or name of each `using` at namespace scope
+
+    def _directives(self) -> Iterator[Directive]:
+        directives = self.source.directives
+        for start, end in self._ranges:
+            first = bisect_left(directives, start, key=lambda directive: directive.start)
+            yield from directives[first : bisect_left(directives, end, first, key=lambda directive: directive.start)]
+
+    @cached_property
+    def settings(self) -> dict[bytes, Setting]:
+        source, found = self.source, dict[bytes, Setting]()
+        for directive in self._directives():
+            if directive.keyword in (b"define", b"undef"):
+                name = IDENTIFIER.search(source.code, directive.body, directive.end)
+                macro = source.macros.get(name.start()) if name else None
+                word, first = name[0] if name else b"", directive.start
+            elif directive.keyword == b"pragma" and (stacked := _STACKED_MACRO.match(source.data, directive.body)):
+                # Its result depends on the state before it, so it counts as a reader and a definition of its own.
+                word, macro, first = stacked[1], Macro(stacked[1], 0, None, directive.body, directive), directive.end
+            else:
+                continue
+            found[word] = Setting(source, macro, self.system, found[word].first if word in found else first)
+        return found
+
+    @cached_property
+    def _pieces(self) -> list[tuple[int, int]]:
+        """The ranges without #define, #undef and plain #include lines, none of which expands anything."""
+        return self._without([d for d in self._directives() if d.keyword in (b"define", b"undef") or self._is_plain(d)])
+
+    def _without(self, directives: list[Directive]) -> list[tuple[int, int]]:
+        edges = [edge for directive in directives for edge in (directive.start, directive.end)]
+        edges = sorted(edges + [edge for bounds in self._ranges for edge in bounds])
+        return list(zip(edges[::2], edges[1::2], strict=True))
+
+    def _is_plain(self, directive: Directive) -> bool:
+        return directive.keyword in INCLUDES and header_name(self.source, directive) is not None
+
+    def words_before(self, offset: int = 1 << 62) -> set[bytes]:
+        source = self.source
+        found = words(b" ".join([source.code[start : min(end, offset)] for start, end in self._pieces]))
+        return found | {name for name, setting in self.settings.items() if setting.macro and not setting.macro.offset}
+
+    @cached_property
+    def is_blank(self) -> bool:
+        code = self.source.code
+        return not self.settings and not any(code[start:end].strip() for start, end in self._pieces)
+
+    @cached_property
+    def has_code(self) -> bool:
+        """Whether there is anything besides directives."""
+        return any(self.source.code[start:end].strip() for start, end in self._without(list(self._directives())))
+
+    @cached_property
+    def file_name_words(self) -> set[bytes]:
+        """The macros that may supply a header's name, where the text of a string does matter."""
+        code = self.source.code
+        lines = (code[d.body : d.end] for d in self._directives() if not self._is_plain(d) and d.keyword != b"define")
+        computed = [code[d.body : d.end] for d in self._directives() if d.keyword in INCLUDES and not self._is_plain(d)]
+        return words(b" ".join([*computed, *(line for line in lines if b"__has_include" in line)]))
+
+
+def cut(visit: Visit, record: Record, source: Source) -> list[Segment]:
+    """One segment up to and including each #include line, and one after the last."""
+    starts = source.line_starts
+    bounds = [0, *(include.line + 1 for include in visit.includes), len(starts) - 1]
+    segments = []
+    for first, end in pairwise(bounds):
+        ranges, line = [], first
+        for skip_from, skip_to in record.inactive:
+            if first <= skip_from < end:
+                ranges.append((starts[line], starts[skip_from]))
+                line = min(skip_to, end)
+        ranges.append((starts[line], starts[end]))
+        segments.append(Segment(source, ranges, record.system))
+    # Most of a main file stays where it is, and its symbols are never asked for.
+    for number, segment in enumerate(segments):
+        segment.load_symbols = partial(_add_symbols, segment, range(bounds[number], bounds[number + 1]), visit, record)
+    return segments
+
+
+def _add_symbols(segment: Segment, lines: range, visit: Visit, record: Record) -> None:
+    if not segment.has_code:
+        return
+    symbols = record.symbols
+    for place, traits, start, size, line, *_ in record.declared:
+        symbol = symbols[place]
+        kind = symbol & KIND_MASK
+        if kind == Kind.NAMESPACE:
+            segment.opens.add(bytes(record.names[start : start + size]).rpartition(b"::")[2])
+        elif line in lines and kind in _LOOKED_UP and not traits & _NOT_AT_NAMESPACE_SCOPE:
+            owner, name = split_qualified(str(record.names[start : start + size], "utf-8"))
+            defines = traits & Trait.DEFINITION or (symbol in segment.declares and segment.declares[symbol].defines)
+            namespace = owner.rpartition("::")[2].encode()
+            segment.declares[symbol] = Declared(name.encode(), namespace, visit.signatures.get(symbol), bool(defines))
+    if not record.system:
+        segment.binds = {
+            symbol
+            for symbol, (line, _, _, roles, _) in record.occurrences()
+            if line in lines and roles & Role.USE and _is_looked_up(symbol & KIND_MASK, roles)
+        }
+        _add_usings(segment, lines, record)
+
+
+def _is_looked_up(kind: int, roles: int) -> bool:
+    """A member operator competes with the free ones. No other member does."""
+    return kind in _LOOKED_UP or (kind == Kind.METHOD and bool(roles & Role.IMPLICIT))
+
+
+def _add_usings(segment: Segment, lines: range, record: Record) -> None:
+    source = segment.source
+    for using in _USING.finditer(source.code, 0, source.line_starts[lines.stop]):
+        line = source.line_at(using.start())
+        if not any(first <= line < end for first, end in record.inactive):
+            segment.opens.add(using[1] or using[2])
+            if line in lines and not any(row[4] for _, row in record.on_line(line)):
+                segment.usings.add(using[1] or using[2])

@@ -1,0 +1,69 @@
+"""A project: its folders, and its place in the user's cache."""
+
+import os
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from xrefd.index.commands.root import CONFIG, DATABASE, search_database
+from xrefd.index.source import digest
+from xrefd.index.store.database import unwritable
+
+_ROOT_FILE = "root"
+_DAYS_KEPT_UNUSED = 90
+
+
+class Project(NamedTuple):
+    roots: tuple[str, ...]  # real paths
+    databases: tuple[str, ...]  # from -p
+    cache: str
+
+
+def open_project(roots: list[str], databases: list[str]) -> Project:
+    roots = list(dict.fromkeys(map(os.path.realpath, roots)))
+    databases = [os.path.abspath(database) for database in databases]
+    # An editor with `-p build` and a terminal without it should share one index.
+    identity = roots + ([] if _is_found_anyway(roots, databases) else databases)
+    name = f"{os.path.basename(roots[0])[:40]}-{digest(os.fsencode(repr(identity))):016x}"
+    cache = os.path.join(cache_home(), name)
+    try:
+        os.makedirs(cache_home(), 0o700, exist_ok=True)
+        os.makedirs(cache, 0o700, exist_ok=True)
+        with open(os.path.join(cache, _ROOT_FILE), "wb") as file:  # its time says when the index was last used
+            file.write(os.fsencode(roots[0]))
+    except OSError as error:
+        raise unwritable(os.path.join(cache, _ROOT_FILE), error) from error
+    return Project(tuple(roots), tuple(databases), cache)
+
+
+def _is_found_anyway(roots: list[str], databases: list[str]) -> bool:
+    if len(roots) != 1 or len(databases) != 1 or os.path.exists(os.path.join(roots[0], CONFIG)):
+        return False
+    found = search_database(roots[0], [])
+    given = {os.path.realpath(path) for path in (databases[0], os.path.join(databases[0], DATABASE))}
+    return found is not None and os.path.realpath(found) in given
+
+
+def cache_home() -> str:
+    if chosen := os.environ.get("XREFD_CACHE_DIR"):
+        return os.path.abspath(chosen)
+    import platformdirs  # slow to import
+
+    return platformdirs.user_cache_dir("xrefd")
+
+
+def collect_abandoned_caches() -> None:
+    """Remove the indexes of projects that are gone or long unused."""
+    import shutil  # slow to import
+
+    home = cache_home()
+    for name in os.listdir(home):
+        # XREFD_CACHE_DIR may hold other things, so only a folder with our name and our mark is touched.
+        mark = os.path.join(home, name, _ROOT_FILE)
+        with suppress(OSError, ValueError):
+            int(name[-16:], 16)
+            with open(mark, "rb") as file:
+                root = file.read()
+            is_old = time.time() - os.path.getmtime(mark) > _DAYS_KEPT_UNUSED * 86400
+            if name[-17:-16] == "-" and root.startswith(b"/") and (is_old or not os.path.isdir(root)):
+                shutil.rmtree(os.path.join(home, name))

@@ -1,0 +1,1 @@
+"""Questions about the index. Each has one implementation, which both front ends use."""

@@ -1,0 +1,179 @@
+"""A file's bytes, and what can be read from them without a compiler."""
+
+import re
+from bisect import bisect_right
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+from xxhash import xxh3_64_intdigest
+
+BOM = b"\xef\xbb\xbf"
+IDENTIFIER = re.compile(rb"(?<![\w$\x80-\xff])[A-Za-z_$\x80-\xff][\w$\x80-\xff]*")
+CONDITIONALS = frozenset({b"if", b"ifdef", b"ifndef", b"elif", b"elifdef", b"elifndef"})
+INCLUDES = frozenset({b"include", b"include_next", b"import"})
+KEYWORDS = frozenset(
+    b"""auto break case catch char class const const_cast constexpr continue decltype default define defined delete do
+    double dynamic_cast elif else endif enum explicit extern false float for friend goto if ifdef ifndef include inline
+    int long namespace new noexcept nullptr operator private protected public register reinterpret_cast return short
+    signed sizeof static static_cast struct switch template this throw true try typedef typename typeof undef union
+    unsigned using virtual void volatile while __VA_ARGS__ __attribute__ __typeof__""".split()
+)
+
+_COMMENT_OR_LITERAL = re.compile(
+    rb"""/(?: /(?:[^\r\n\\]++|\\\r?\n?)*+ | \*(?:[^*]++|\*(?!/))*+(?:\*/)? )
+       | "(?: (?<=R")([^\s()\\]{0,16})\(.*?\)\1" | (?:[^"\\\r\n]++|\\\r?.)*+" )
+       | '(?<![0-9A-Fa-f]')(?:[^'\\\r\n]|\\.){1,10}'  # the lookbehind spares 1'000""",
+    re.VERBOSE | re.DOTALL,
+)
+# Outside comments and literals, a # can only start a directive or stand inside one.
+_DIRECTIVE = re.compile(rb"#[ \t]*(\w*)((?:[^\r\n\\]++|\\[ \t]*\r?\n?)*+)")
+_MACRO_HEAD = re.compile(rb"[\s\\]*([\w$\x80-\xff]+)(?:\(([^)]*)\))?")
+SPACING = b" \t\r\n\f\v\\"
+_WORD_BYTES = bytes(b if chr(b).isalnum() or b in b"_$" or b > 127 else 32 for b in range(256))
+
+
+class Directive(NamedTuple):
+    keyword: bytes  # b"ifdef"
+    start: int  # at the #
+    body: int  # after the keyword
+    end: int
+
+
+class Macro(NamedTuple):
+    name: bytes
+    offset: int  # of the name
+    parameters: tuple[bytes, ...] | None  # None if it is not function-like
+    body: int
+    directive: Directive
+
+
+def digest(data: bytes) -> int:
+    return xxh3_64_intdigest(data)
+
+
+def words(code: bytes) -> set[bytes]:
+    """The distinct identifiers and numbers: several times quicker than a regular expression."""
+    return set(code.translate(_WORD_BYTES).split())
+
+
+def decode(data: bytes) -> str:
+    """Text as editors count it: a byte that is not UTF-8 is one character."""
+    return data.decode("utf-8-sig", "surrogateescape")
+
+
+class Source:
+    def __init__(self, path: str, data: bytes) -> None:
+        self.path = path
+        self.data = data
+
+    @classmethod
+    def read(cls, path: str) -> "Source":
+        with open(path, "rb") as file:
+            return cls(path, file.read())
+
+    @cached_property
+    def digest(self) -> int:
+        return digest(self.data)
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        """The offset of each line, then the file's size."""
+        return list(accumulate(map(len, self.data.splitlines(keepends=True)), initial=0))
+
+    @cached_property
+    def is_ascii(self) -> bool:
+        return self.data.isascii()
+
+    @cached_property
+    def wide_lines(self) -> dict[int, bytes]:
+        """The lines on which bytes and characters differ, apart from those that are only a comment."""
+        lines = [] if self.is_ascii else self.data.splitlines()
+        wide = ((number, line) for number, line in enumerate(lines) if not line.isascii())
+        return {n: line for n, line in wide if not self.code[self.line_starts[n] : self.line_starts[n + 1]].isspace()}
+
+    @cached_property
+    def _code_and_literals(self) -> tuple[bytes, int]:
+        literals = []
+
+        def blank(match: re.Match[bytes]) -> bytes:
+            found = match[0]
+            if found[0] == 47:  # a slash
+                return b" " * len(found)
+            literals.append(found)
+            return b'"' + b" " * (len(found) - 2) + b'"'
+
+        data = b"   " + self.data[3:] if self.data.startswith(BOM) else self.data
+        return _COMMENT_OR_LITERAL.sub(blank, data), digest(b"".join(literals))
+
+    @cached_property
+    def code(self) -> bytes:
+        """The bytes with comments and the insides of literals turned to spaces, so that offsets still hold."""
+        return self._code_and_literals[0]
+
+    @cached_property
+    def code_digest(self) -> int:
+        """The same for two texts that differ only in comments and spacing."""
+        return digest(self.code.translate(None, SPACING)) ^ self._code_and_literals[1]
+
+    @cached_property
+    def directives(self) -> list[Directive]:
+        return [Directive(m[1], m.start(), *m.span(2)) for m in _DIRECTIVE.finditer(self.code)]
+
+    @cached_property
+    def macros(self) -> dict[int, Macro]:
+        """Every #define, active or not, by the offset of its name."""
+        found = {}
+        for directive in self.directives:
+            if directive.keyword == b"define" and (head := _MACRO_HEAD.match(self.code, directive.body, directive.end)):
+                parameters = None if head[2] is None else tuple(IDENTIFIER.findall(head[2]))
+                found[head.start(1)] = Macro(head[1], head.start(1), parameters, head.end(), directive)
+        return found
+
+    def body_words(self, macro: Macro) -> set[bytes]:
+        return words(self.code[macro.body : macro.directive.end]).difference(macro.parameters or ())
+
+    @cached_property
+    def reads_counter(self) -> bool:
+        return b"__COUNTER__" in self.data
+
+    @cached_property
+    def macros_naming(self) -> dict[bytes, list[bytes]]:
+        """For each word, the macros that have it in their bodies."""
+        naming: dict[bytes, list[bytes]] = {}
+        for macro in self.macros.values():
+            for word in self.body_words(macro):
+                naming.setdefault(word, []).append(macro.name)
+        return naming
+
+    def line_at(self, offset: int) -> int:
+        starts = self.line_starts
+        line = bisect_right(starts, offset) - 1
+        unterminated = line == len(starts) - 1 and self.data[-1:] not in (b"", b"\n", b"\r")
+        return line - unterminated
+
+    def line(self, number: int) -> str:
+        bounds = self.line_starts[number : number + 2]
+        return decode(self.data[bounds[0] : bounds[1]]).rstrip("\r\n") if len(bounds) == 2 else ""
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """The line, and the column in characters."""
+        line = self.line_at(offset)
+        start = self.line_starts[line]
+        return line, offset - start if self.is_ascii else len(decode(self.data[start:offset]))
+
+    def offset(self, line: int, column: int) -> int:
+        start = self.line_starts[min(line, len(self.line_starts) - 1)]
+        if line == 0 and self.data.startswith(BOM):
+            start = len(BOM)
+        return start + len(self.line(line)[:column].encode(errors="surrogateescape"))
+
+    @cached_property
+    def _ranks(self) -> list[int]:
+        code = self.code
+        blocks = (code[start : start + 256] for start in range(0, len(code), 256))
+        return list(accumulate((len(block.translate(None, SPACING)) for block in blocks), initial=0))
+
+    def rank(self, offset: int) -> int:
+        """How many bytes of code precede `offset`. Unlike the offset, it survives edits to comments and spacing."""
+        return self._ranks[offset >> 8] + len(self.code[offset & ~255 : offset].translate(None, SPACING))

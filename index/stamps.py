@@ -1,0 +1,31 @@
+"""Tells from a file's metadata alone whether it may have changed."""
+
+import os
+import time
+from typing import TypeAlias
+
+Stamp: TypeAlias = tuple[int, ...]
+
+MISSING: Stamp = ()
+UNKNOWN: Stamp = (0,)  # equals no real stamp, so the file is read again
+
+# The coarsest clock among common file systems ticks this often. A second write within one tick may leave
+# the stamp as it was.
+_TICK_NS = 2_000_000_000
+
+
+def stamp_of(path: str) -> Stamp:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return MISSING
+    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def is_settled(stamp: Stamp, since_ns: int | None = None) -> bool:
+    """Whether any write after `since_ns` (default: now) is sure to change the stamp."""
+    return not stamp or stamp[0] < (since_ns or time.time_ns()) - _TICK_NS
+
+
+def trusted(stamp: Stamp, since_ns: int | None = None) -> Stamp:
+    return stamp if is_settled(stamp, since_ns) else UNKNOWN

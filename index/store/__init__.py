@@ -1,0 +1,1 @@
+"""The record format, and the LMDB store that holds records."""

@@ -1,0 +1,60 @@
+"""The values in the store's tables, other than records."""
+
+from typing import TypeAlias
+
+import msgspec
+from msgspec import Struct
+
+from xrefd.index.commands.command import Command
+from xrefd.index.model import Problem
+from xrefd.index.source import digest
+from xrefd.index.stamps import Stamp
+
+UnitKey: TypeAlias = bytes
+
+
+def unit_key(command: Command) -> UnitKey:
+    """Other flags make another unit."""
+    return digest(msgspec.msgpack.encode(msgspec.structs.replace(command, origin=""))).to_bytes(8)
+
+
+class Part(Struct, array_like=True, frozen=True, gc=False):
+    """A record on its way to the store."""
+
+    path: str
+    content: int  # the digest of the file
+    key: int  # the digest of `record`
+    record: bytes
+
+
+class UnitEntry(Struct, array_like=True):
+    command: Command
+    problems: list[Problem] = []  # the first few
+    problem_count: int = 0
+    failure: str = ""  # why it could not be indexed at all
+    absent: list[str] = []  # header names that it looked for in vain, or tested with __has_include
+    layers: int = 0  # how many it was parsed on
+    layer_refused: str = ""  # why not on more
+    borrowed: bool = False  # the build does not list it; a user opened it
+
+
+class FileEntry(Struct, array_like=True, gc=False):
+    path: str
+    content: int  # the digest that all its records were made from
+    stamp: Stamp  # while this holds, so does the digest
+
+
+class FolderEntry(Struct, array_like=True, gc=False):
+    """A folder in which a new file could change what an #include finds."""
+
+    path: str
+    stamp: Stamp
+    listing: bytes
+
+
+class BuildEntry(Struct):
+    """What the last reading of the compile commands gave. While its inputs stand, it need not be repeated."""
+
+    inputs: dict[str, Stamp] = {}
+    units: list[UnitKey] = []
+    notes: list[str] = []

@@ -1,0 +1,176 @@
+"""Reading the store: one consistent view of it."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import lmdb
+import msgspec
+
+from xrefd.index.model import NAME_SHIFT, Kind, Symbol, file_symbol, make_symbol
+from xrefd.index.source import digest
+from xrefd.index.store.database import FAILED, POSTINGS_KEY, WITH_ERRORS, DamagedIndex
+from xrefd.index.store.entries import BuildEntry, FileEntry, FolderEntry, UnitEntry, UnitKey
+from xrefd.index.store.record import Record, decode_record
+
+RecordNumber: TypeAlias = int  # never used twice. Those in an overlay are negative
+Overlay: TypeAlias = Mapping[str, Sequence[Record]]  # by path: records that stand in for the stored ones
+
+BUILD_KEY = b"build"
+NUMBER_MASK = (1 << 32) - 1
+
+_decode_file = msgspec.msgpack.Decoder(FileEntry).decode
+_decode_folder = msgspec.msgpack.Decoder(FolderEntry).decode
+_decode_unit = msgspec.msgpack.Decoder(UnitEntry).decode
+
+
+def path_key(path: str) -> bytes:
+    return file_symbol(path).to_bytes(8)
+
+
+def home_symbol(path: str) -> Symbol:
+    """Each record is posted under this too, so that a file's records can be found."""
+    return make_symbol(Kind.FILE, b"\0" + path.encode(errors="surrogateescape"))
+
+
+class Snapshot:
+    def __init__(
+        self, transaction: "lmdb.Transaction[bytes]", tables: dict[str, Any], checked: set[int], overlay: Overlay
+    ) -> None:
+        self._transaction, self._tables, self._checked, self._overlay = transaction, tables, checked, overlay
+        self._extra = dict(zip(range(-1, -(1 << 30), -1), (r for rs in overlay.values() for r in rs), strict=False))
+        self._hidden = {path.encode(errors="surrogateescape") for path in overlay}
+        self._records: dict[RecordNumber, Record] = {}
+
+    @property
+    def version(self) -> int:
+        """Grows with each change to the store."""
+        return self._transaction.id()
+
+    def _get(self, table: str, key: bytes) -> bytes | None:
+        return self._transaction.get(key, db=self._tables[table])
+
+    def _items(self, table: str) -> Iterator[tuple[bytes, bytes]]:
+        return iter(self._transaction.cursor(self._tables[table]))
+
+    def _posted(self, low: int, high: int) -> list[RecordNumber]:
+        cursor, numbers = self._transaction.cursor(self._tables["postings"]), []
+        if cursor.set_range_dup(POSTINGS_KEY, low.to_bytes(8)):
+            last = high.to_bytes(8)
+            for value in cursor.iternext_dup():
+                if value > last:
+                    break
+                numbers.append(int.from_bytes(value) & NUMBER_MASK)
+        return numbers
+
+    def numbers_for(self, symbol: Symbol) -> list[RecordNumber]:
+        """The stored records that mention the symbol, and now and then one that does not."""
+        return self._posted(symbol & ~NUMBER_MASK, symbol | NUMBER_MASK)
+
+    def stored(self, number: RecordNumber) -> bytes | None:
+        value = self._get("records", number.to_bytes(4))
+        if value is None:
+            return None
+        if number not in self._checked:
+            if digest(value[8:]) != int.from_bytes(value[:8]):
+                raise DamagedIndex(f"record {number} has changed")
+            self._checked.add(number)
+        return value[8:]
+
+    def _load(self, numbers: Iterable[RecordNumber]) -> dict[RecordNumber, Record]:
+        found, loaded = {}, self._records
+        for number in numbers:
+            record = loaded.get(number)
+            if record is None:
+                if (data := self.stored(number)) is None:
+                    raise DamagedIndex(f"record {number} is missing")
+                record = loaded[number] = decode_record(data)
+            if record.raw_path not in self._hidden:
+                found[number] = record
+        return found
+
+    def records_with(self, *symbols: Symbol) -> dict[RecordNumber, Record]:
+        """All records that may mention one of the symbols. For a local, add the records of its file."""
+        return self._load([number for symbol in symbols for number in self.numbers_for(symbol)]) | self._extra
+
+    def records_named(self, name_hash: int) -> dict[RecordNumber, Record]:
+        return self._load(self._posted(name_hash << NAME_SHIFT, (name_hash + 1 << NAME_SHIFT) - 1)) | self._extra
+
+    def records_of(self, path: str) -> dict[RecordNumber, Record]:
+        raw = path.encode(errors="surrogateescape")
+        records = self._extra if path in self._overlay else self._load(self.numbers_for(home_symbol(path)))
+        return {number: record for number, record in records.items() if record.raw_path == raw}
+
+    def stored_of(self, path: str) -> dict[RecordNumber, bytes]:
+        raw = path.encode(errors="surrogateescape")
+        candidates = ((number, self.stored(number)) for number in self.numbers_for(home_symbol(path)))
+        return {number: data for number, data in candidates if data and decode_record(data).raw_path == raw}
+
+    def all_records(self, after: RecordNumber = 0) -> Iterator[tuple[RecordNumber, Record]]:
+        """The stored ones come first, by number."""
+        cursor = self._transaction.cursor(self._tables["records"])
+        for key in cursor.iternext(values=False) if cursor.set_range((after + 1).to_bytes(4)) else ():
+            number = int.from_bytes(key)
+            record = decode_record(self.stored(number) or b"")
+            if record.raw_path not in self._hidden:
+                yield number, record
+        yield from self._extra.items()
+
+    def file(self, path: str) -> FileEntry | None:
+        return self.file_named(file_symbol(path))
+
+    def file_named(self, symbol: Symbol) -> FileEntry | None:
+        value = self._get("files", symbol.to_bytes(8))
+        return None if value is None else _decode_file(value)
+
+    def files(self) -> list[FileEntry]:
+        return [_decode_file(value) for _, value in self._items("files")]
+
+    def folder(self, path: str) -> FolderEntry | None:
+        value = self._get("folders", path_key(path))
+        return None if value is None else _decode_folder(value)
+
+    def folders(self) -> list[FolderEntry]:
+        return [_decode_folder(value) for _, value in self._items("folders")]
+
+    def build(self) -> BuildEntry:
+        value = self._get("meta", BUILD_KEY)
+        return BuildEntry() if value is None else msgspec.msgpack.decode(value, type=BuildEntry)
+
+    def unit(self, key: UnitKey) -> UnitEntry | None:
+        value = self._get("units", key)
+        return None if value is None else _decode_unit(value)
+
+    def units(self) -> dict[UnitKey, UnitEntry]:
+        return {key: _decode_unit(value) for key, value in self._items("units")}
+
+    def unit_keys(self) -> set[UnitKey]:
+        return set(self._transaction.cursor(self._tables["units"]).iternext(values=False))
+
+    def stale_units(self) -> set[UnitKey]:
+        return {key for key, _ in self._items("stale")}
+
+    def fault_counts(self) -> tuple[int, int]:
+        """How many units failed, and how many have compile errors."""
+        faults = [fault for _, fault in self._items("faulty")]
+        return faults.count(FAILED), faults.count(WITH_ERRORS)
+
+    def is_fresh(self, key: UnitKey) -> bool:
+        return self._get("units", key) is not None and self._get("stale", key) is None
+
+    def parts_of(self, key: UnitKey) -> Sequence[RecordNumber]:
+        return memoryview(self._get("parts", key) or b"").cast("I")
+
+    def units_having(self, numbers: Iterable[RecordNumber]) -> list[UnitKey]:
+        """By a scan, which for a few records is much cheaper than keeping the reverse table up to date."""
+        wanted = set(numbers)
+        if len(wanted) > 8:
+            return [key for key, parts in self._items("parts") if not wanted.isdisjoint(memoryview(parts).cast("I"))]
+        patterns = {number: number.to_bytes(4, "little") for number in wanted}
+        return [
+            key
+            for key, parts in (self._items("parts") if wanted else ())
+            if any(pattern in parts and number in memoryview(parts).cast("I") for number, pattern in patterns.items())
+        ]
+
+    def units_reading(self, path: str) -> list[UnitKey]:
+        return self.units_having(self.stored_of(path))

@@ -1,0 +1,150 @@
+"""Changing the store. All that one Writer does happens, or none of it."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import lmdb
+import msgspec
+
+from xrefd.index.source import digest
+from xrefd.index.stamps import Stamp
+from xrefd.index.store.database import CHECKSUM_KEY, FAILED, POSTINGS_KEY, WITH_ERRORS
+from xrefd.index.store.entries import BuildEntry, FileEntry, FolderEntry, Part, UnitEntry, UnitKey
+from xrefd.index.store.record import Record, decode_record
+from xrefd.index.store.snapshot import BUILD_KEY, NUMBER_MASK, RecordNumber, Snapshot, home_symbol, path_key
+
+CHECKSUM_MASK = (1 << 64) - 1
+_LAST_NUMBER_KEY = b"last number"
+
+_encode = msgspec.msgpack.encode
+
+
+def entry_checksum(key: bytes, value: bytes) -> int:
+    return digest(key + value)
+
+
+def _postings(record: Record, number: RecordNumber) -> set[int]:
+    return {symbol & ~NUMBER_MASK | number for symbol in (*record.searchable_symbols(), home_symbol(record.path))}
+
+
+class Writer(Snapshot):
+    def __init__(self, transaction: "lmdb.Transaction[bytes]", tables: dict[str, Any]) -> None:
+        super().__init__(transaction, tables, set(), {})
+        self._checksum_change = 0  # the store keeps the sum over all entries, for `verify`
+        self._count_changes: Counter[RecordNumber] = Counter()
+        self._numbers: dict[int, RecordNumber] = {}
+
+    def _put(self, table: str, key: bytes, value: bytes) -> None:
+        old = self._get(table, key)
+        if old != value:
+            self._transaction.put(key, value, db=self._tables[table])
+            self._checksum_change += entry_checksum(key, value) - (0 if old is None else entry_checksum(key, old))
+
+    def _delete(self, table: str, key: bytes) -> None:
+        old = self._transaction.pop(key, db=self._tables[table])
+        self._checksum_change -= 0 if old is None else entry_checksum(key, old)
+
+    def put_build(self, entry: BuildEntry) -> None:
+        self._put("meta", BUILD_KEY, _encode(entry))
+
+    def put_file(self, entry: FileEntry) -> None:
+        self._put("files", path_key(entry.path), _encode(entry))
+
+    def put_folder(self, entry: FolderEntry) -> None:
+        self._put("folders", path_key(entry.path), _encode(entry))
+
+    def put_unit_entry(self, key: UnitKey, entry: UnitEntry) -> None:
+        self._put("units", key, _encode(entry))
+
+    def mark_stale(self, keys: Iterable[UnitKey]) -> None:
+        for key in keys:
+            self._put("stale", key, b"")
+
+    def put_unit(self, key: UnitKey, entry: UnitEntry, parts: Iterable[Part]) -> None:
+        """Each part's file must have an entry with the same content: see `set_content`."""
+        self._set_parts(key, {self._numbers.get(part.key) or self._number_of(part) for part in parts})
+        self.put_unit_entry(key, entry)
+        self._delete("stale", key)
+        if entry.failure or entry.problem_count:
+            self._put("faulty", key, FAILED if entry.failure else WITH_ERRORS)
+        else:
+            self._delete("faulty", key)
+
+    def remove_unit(self, key: UnitKey) -> None:
+        self._set_parts(key, set())
+        for table in ("parts", "units", "stale", "faulty"):
+            self._delete(table, key)
+
+    def set_content(self, path: str, content: int, stamp: Stamp) -> None:
+        """Positions from two versions of a file must never mix, so the old records go, and their units go stale."""
+        old = self.file(path)
+        if old and old.content != content:
+            numbers = self.stored_of(path)
+            self.mark_stale(self.units_having(numbers))
+            for number in numbers:
+                self._remove_record(number)
+        self.put_file(FileEntry(path, content, stamp))
+
+    def replace_records(self, replacements: dict[int, Part], stamp: Stamp) -> None:
+        """Swap each record, given by its digest, for one of the same file that differs only in positions."""
+        moved: dict[RecordNumber, RecordNumber] = {}
+        for key, part in replacements.items():
+            moved[int.from_bytes(self._get("numbers", key.to_bytes(8)) or b"")] = self._number_of(part)
+            self.put_file(FileEntry(part.path, part.content, stamp))
+        for unit in self.units_having(moved):
+            self._set_parts(unit, {moved.get(number, number) for number in self.parts_of(unit)})
+
+    def _set_parts(self, key: UnitKey, numbers: set[RecordNumber]) -> None:
+        old = set(self.parts_of(key))
+        self._count_changes.update(numbers - old)
+        self._count_changes.subtract(old - numbers)
+        self._put("parts", key, array("I", sorted(numbers)).tobytes())
+
+    def _number_of(self, part: Part) -> RecordNumber:
+        key = part.key.to_bytes(8)
+        number = int.from_bytes(self._get("numbers", key) or b"")
+        if not number:
+            number = int.from_bytes(self._get("meta", _LAST_NUMBER_KEY) or b"") + 1
+            self._put("meta", _LAST_NUMBER_KEY, number.to_bytes(4))
+            self._put("numbers", key, number.to_bytes(4))
+            self._put("records", number.to_bytes(4), key + part.record)
+            postings = sorted(_postings(decode_record(part.record), number))
+            cursor = self._transaction.cursor(self._tables["postings"])
+            cursor.putmulti([(POSTINGS_KEY, posting.to_bytes(8)) for posting in postings])
+            self._checksum_change += sum(postings)
+        self._numbers[part.key] = number
+        return number
+
+    def _remove_record(self, number: RecordNumber) -> str | None:
+        """Returns the record's path, unless it was gone already."""
+        data = self.stored(number)
+        if data is None:
+            return None
+        record = decode_record(data)
+        for posting in _postings(record, number):
+            self._transaction.delete(POSTINGS_KEY, posting.to_bytes(8), db=self._tables["postings"])
+            self._checksum_change -= posting
+        self._numbers.pop(digest(data), None)
+        self._delete("numbers", digest(data).to_bytes(8))
+        self._delete("records", number.to_bytes(4))
+        return record.path
+
+    def finish(self) -> bool:
+        """Drop the records that no unit has any more. Returns whether anything has changed."""
+        emptied = set()
+        for number, change in self._count_changes.items():
+            key = number.to_bytes(4)
+            if count := int.from_bytes(self._get("counts", key) or b"") + change:
+                self._put("counts", key, count.to_bytes(4))
+            else:
+                self._delete("counts", key)
+                emptied.add(self._remove_record(number))
+        for path in emptied:
+            if path is not None and not self.stored_of(path):
+                self._delete("files", path_key(path))
+        if self._checksum_change:
+            total = int.from_bytes(self._get("meta", CHECKSUM_KEY) or b"") + self._checksum_change
+            self._transaction.put(CHECKSUM_KEY, (total & CHECKSUM_MASK).to_bytes(8), db=self._tables["meta"])
+        return bool(self._checksum_change)

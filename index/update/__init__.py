@@ -1,0 +1,1 @@
+"""Keeps the store up to date. It is the only writer."""

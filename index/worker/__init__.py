@@ -1,0 +1,1 @@
+"""The processes that run libclang. Only `jobs` is imported from outside."""

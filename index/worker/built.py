@@ -1,0 +1,74 @@
+"""Layers as files in the scratch folder, which is a worker's current folder."""
+
+import os
+from collections import OrderedDict
+
+import msgspec
+from msgspec import Struct
+
+from xrefd.index.layers.layer import Layer, Trace
+from xrefd.index.source import Source, digest
+from xrefd.index.stamps import UNKNOWN, Stamp, stamp_of, trusted
+from xrefd.index.store.entries import Part
+from xrefd.index.store.record import decode_record
+
+_MOST_LOADED = 12
+
+
+class Built(Struct):
+    layer: Layer
+    trace: Trace
+    verified_prefix: bytes = b""  # the layer is known to suit its unit while that starts with this text
+
+    def save(self, name: str) -> None:
+        with open(name + ".trace", "wb") as file:
+            file.write(msgspec.msgpack.encode(self))
+
+
+def precompiled(name: str) -> str:
+    return os.path.abspath(name + ".pch")
+
+
+def parts_of(trace: Trace, *, with_main: bool) -> list[Part]:
+    records = [visit.record for visit in trace.visits[not with_main :]] + trace.supplements
+    return [as_part(record) for record in dict.fromkeys(records)]
+
+
+def as_part(data: bytes) -> Part:
+    record = decode_record(data)
+    return Part(record.path, record.content, digest(data), data)
+
+
+class Shelf:
+    """The layers that this worker has read lately."""
+
+    def __init__(self) -> None:
+        self._loaded: OrderedDict[str, tuple[Built, dict[str, tuple[int, Stamp]]]] = OrderedDict()
+
+    def load(self, name: str) -> Built:
+        if name not in self._loaded:
+            with open(name + ".trace", "rb") as file:
+                built = msgspec.msgpack.decode(file.read(), type=Built)
+            files = {visit.path: (decode_record(visit.record).content, UNKNOWN) for visit in built.trace.visits[1:]}
+            self._loaded[name] = built, files
+            if len(self._loaded) > _MOST_LOADED:
+                self._loaded.popitem(last=False)
+        self._loaded.move_to_end(name)
+        return self._loaded[name][0]
+
+    def forget(self, name: str) -> None:
+        self._loaded.pop(name, None)
+
+    def is_current(self, name: str) -> bool:
+        """Whether every file in the layer is still as it was."""
+        try:
+            self.load(name)
+            files = self._loaded[name][1]
+            for path, (content, known) in files.items():
+                if (stamp := stamp_of(path)) != known:
+                    if Source.read(path).digest != content:
+                        return False
+                    files[path] = content, trusted(stamp)
+        except OSError:
+            return False
+        return True

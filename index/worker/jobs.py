@@ -1,0 +1,82 @@
+"""What a worker is asked, and what it answers."""
+
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from xrefd.index.commands.command import Command
+from xrefd.index.layers.layer import Layer, Plan
+from xrefd.index.store.entries import Part, UnitEntry
+
+
+class PlanJob(Struct, tag=True):
+    commands: list[Command]
+    always: bool
+
+
+class LayerJob(Struct, tag=True):
+    layer: Layer
+    name: str  # its files in the scratch folder are this with various suffixes
+    beneath: list[str]
+
+
+class PreambleJob(Struct, tag=True):
+    """Build a layer of one open file's first includes."""
+
+    command: Command
+    name: str
+
+
+class WarmJob(Struct, tag=True):
+    """Get ready for a save of the unit."""
+
+    command: Command
+    layers: list[str]
+
+
+class UnitJob(Struct, tag=True):
+    command: Command
+    layers: list[str]
+    unsaved: dict[str, bytes] = {}
+
+
+class FailureJob(Struct, tag=True):
+    """Guess the inputs of a unit that killed its worker, so that it is tried again when one of them changes."""
+
+    command: Command
+    failure: str
+
+
+class MoveJob(Struct, tag=True):
+    """Carry a header's records over to its new text, if only comments or spacing differ."""
+
+    path: str
+    records: list[bytes]
+
+
+Job: TypeAlias = PlanJob | LayerJob | PreambleJob | WarmJob | UnitJob | FailureJob | MoveJob
+
+
+class Planned(Struct, tag=True):
+    plan: Plan
+
+
+class Parts(Struct, tag=True):
+    """The records of a layer or of a moved file."""
+
+    parts: list[Part]
+
+
+class Indexed(Struct, tag=True):
+    entry: UnitEntry  # `entry.layers` says how many of the layers offered were used
+    parts: list[Part]  # not counting those of the layers
+    started_ns: int
+    layers_outdated: bool = False
+
+
+class Failed(Struct, tag=True):
+    reason: str
+    is_fatal: bool = False  # no other job will do better
+
+
+Result: TypeAlias = Planned | Parts | Indexed | Failed

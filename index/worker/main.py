@@ -1,0 +1,71 @@
+"""A worker process: answers jobs on a socket until its standard input closes."""
+
+import os
+import resource
+import shutil
+import sys
+import threading
+import traceback
+from multiprocessing.connection import Connection
+
+import msgspec
+
+from xrefd.index.errors import UserError
+from xrefd.index.worker.jobs import Failed, Job, Result
+
+_STACK_BYTES = 256 << 20  # clang recurses as deep as the code nests
+
+
+def _serve(connection: Connection) -> None:
+    decode = msgspec.msgpack.Decoder(Job).decode
+    try:
+        from xrefd.index.worker.tasks import Tasks  # this loads libclang, which may fail
+
+        run = Tasks().run
+    except UserError as error:
+        failure = Failed(str(error), is_fatal=True)
+
+        def run(job: Job) -> Result:
+            return failure
+
+    while True:
+        job = decode(connection.recv_bytes())
+        try:
+            result = run(job)
+        except UserError as error:
+            result = Failed(str(error), is_fatal=True)
+        except MemoryError:
+            os.abort()
+        except Exception as error:
+            traceback.print_exc()
+            result = Failed(f"{type(error).__name__}: {error}")
+        connection.send_bytes(msgspec.msgpack.encode(result))
+
+
+def _serve_or_exit(connection: Connection) -> None:
+    try:
+        _serve(connection)
+    except (EOFError, ConnectionError):
+        pass  # the main thread sees the same, and cleans up
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+
+
+def main(socket: int, megabytes: int) -> None:
+    scratch = os.getcwd()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    _, most = resource.getrlimit(resource.RLIMIT_DATA)
+    limit = (megabytes << 20) + _STACK_BYTES
+    resource.setrlimit(resource.RLIMIT_DATA, (limit if most == resource.RLIM_INFINITY else min(limit, most), most))
+    sys.setrecursionlimit(20_000)
+    threading.stack_size(_STACK_BYTES)
+    threading.Thread(target=_serve_or_exit, args=(Connection(socket),), daemon=True).start()
+    # An owner that is alive kills its workers, so the end of input means that it has died, even in mid-parse.
+    sys.stdin.buffer.read()
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), int(sys.argv[2]))

@@ -1,0 +1,164 @@
+"""Carries out each kind of job."""
+
+import gc
+import os
+import time
+from collections import defaultdict
+
+from msgspec.structs import replace
+
+from xrefd.index.clang.extract import Extractor
+from xrefd.index.clang.parse import Parsed, ParseError, parse
+from xrefd.index.commands.command import Command
+from xrefd.index.layers.check import Checker, flags_after
+from xrefd.index.layers.layer import LAYER_SUFFIX, Layer, Trace
+from xrefd.index.layers.plan import likely_inputs, plan_layers, plan_preamble
+from xrefd.index.layers.replay import Conflict
+from xrefd.index.limits import MOST_FILE_BYTES
+from xrefd.index.source import Source
+from xrefd.index.store.entries import UnitEntry
+from xrefd.index.store.moving import move_past_spacing
+from xrefd.index.store.record import Contents, encode_record
+from xrefd.index.worker import jobs
+from xrefd.index.worker.built import Built, Shelf, as_part, parts_of, precompiled
+
+_BUILD_ATTEMPTS = 3
+_PROBLEMS_KEPT = 20
+
+
+class Tasks:
+    def __init__(self) -> None:
+        self._extractor = Extractor()
+        self._checker = Checker(self._extractor.sources.on_disk)
+        self._shelf = Shelf()
+        # A job makes millions of small objects and few cycles, so collecting between jobs is enough.
+        gc.disable()
+
+    def run(self, job: jobs.Job) -> jobs.Result:
+        gc.collect(1)
+        match job:
+            case jobs.PlanJob():
+                return jobs.Planned(plan_layers(job.commands, always=job.always))
+            case jobs.LayerJob():
+                return self._build_layer(job)
+            case jobs.PreambleJob():
+                return self._build_preamble(job)
+            case jobs.WarmJob():
+                if job.layers and all(map(self._shelf.is_current, job.layers)):
+                    self._index(jobs.UnitJob(job.command, job.layers))
+                return jobs.Parts([])
+            case jobs.UnitJob():
+                return self._index(job)
+            case jobs.FailureJob():
+                return _failure(job.command, job.failure)
+            case jobs.MoveJob():
+                moved = move_past_spacing(job.records, Source.read(job.path))
+                return jobs.Parts(list(map(as_part, moved))) if moved else jobs.Failed("its code has changed")
+
+    def _index(self, job: jobs.UnitJob) -> jobs.Indexed:
+        command, names, started = job.command, job.layers, time.time_ns()
+        if os.path.getsize(command.file) > MOST_FILE_BYTES:
+            return _failure(command, f"it is larger than {MOST_FILE_BYTES >> 20} MB")
+        outdated = not all(map(self._shelf.is_current, names))
+        layers = [] if outdated else [self._shelf.load(name) for name in names]
+        if any(visit.path in job.unsaved for layer in layers for visit in layer.trace.visits):
+            layers = []
+        refused = ""
+        while True:
+            try:
+                trace = self._parse_unit(command, names[: len(layers)], layers, job.unsaved)
+                break
+            except Conflict as conflict:
+                layers, refused = layers[: conflict.depth], refused or str(conflict)
+            except ParseError as error:
+                if not layers:
+                    return _failure(command, str(error))
+                layers, refused = [], str(error)
+        traces = [*(layer.trace for layer in layers), trace]
+        problems = [problem for each in traces for problem in each.problems]
+        absent = sorted({name for each in traces for name in each.absent})
+        entry = UnitEntry(command, problems[:_PROBLEMS_KEPT], len(problems), "", absent, len(layers), refused)
+        return jobs.Indexed(entry, parts_of(trace, with_main=True), started, outdated)
+
+    def _parse_unit(self, command: Command, names: list[str], layers: list[Built], unsaved: dict[str, bytes]) -> Trace:
+        if not layers:
+            with parse(command, None, unsaved) as parsed:
+                trace = self._extract(parsed, [])
+            self._checker.genuine_problems.update(trace.problems)
+            return trace
+        on_layers = replace(command, macros=tuple(flags_after(layers[0].layer.command, command)), forced=())
+        with parse(on_layers, precompiled(names[-1]), unsaved) as parsed:
+            trace = self._extract(parsed, layers)
+        prefix, text = layers[-1].verified_prefix, self._extractor.main_source.data
+        if not (prefix and text.startswith(prefix)):
+            traces = [*(built.trace for built in layers), trace]
+            self._checker.check(command, [built.layer for built in layers], traces, self._extractor.main_source)
+        return trace
+
+    def _extract(self, parsed: Parsed, layers: list[Built]) -> Trace:
+        return self._extractor.extract(parsed, [visit for built in layers for visit in built.trace.visits])
+
+    def _build_layer(self, job: jobs.LayerJob) -> jobs.Result:
+        if not all(map(self._shelf.is_current, job.beneath)):
+            return jobs.Failed("a header has changed")
+        layer = job.layer
+        for _ in range(_BUILD_ATTEMPTS):
+            trace = self._precompile(layer, job.name, job.beneath, accept_errors=False)
+            if not (faulty := self._faulty_roots(trace)):
+                return jobs.Parts(parts_of(trace, with_main=False))
+            # A header that needs an earlier one is left to each unit.
+            first_root = len(trace.visits[0].includes) - len(layer.roots)
+            layer = replace(layer, roots=[root for n, root in enumerate(layer.roots, first_root) if n not in faulty])
+            if not layer.roots:
+                break
+        return jobs.Failed(f"{trace.problems[0].path}: {trace.problems[0].message}")
+
+    def _faulty_roots(self, trace: Trace) -> set[int]:
+        """The numbers of the layer's #include lines that lead to an error."""
+        doubtful = [problem for problem in trace.problems if problem not in self._checker.genuine_problems]
+        includers = defaultdict(set)
+        for visit in trace.visits[1:]:
+            for include in visit.includes:
+                includers[include.target].add(visit.path)
+        faulty = [problem.path for problem in doubtful]
+        for path in faulty:  # grows as it is walked
+            faulty += includers.pop(path, ())
+        roots = trace.visits[0].includes
+        found = {number for number, root in enumerate(roots) if root.target is None or root.target in set(faulty)}
+        return found or (set(range(len(roots))) if doubtful else set())
+
+    def _precompile(self, layer: Layer, name: str, beneath: list[str], *, accept_errors: bool) -> Trace:
+        # In a folder of its own, where no quoted name can find anything by accident.
+        path = os.path.abspath(name + LAYER_SUFFIX)
+        with open(path, "wb") as file:
+            file.write(layer.prelude + b"".join(b"#include %s\n" % os.fsencode(root) for root in layer.roots))
+        command = replace(layer.command, file=path)
+        if beneath:
+            command = replace(command, macros=(), forced=())
+        with parse(command, precompiled(beneath[-1]) if beneath else None, header=True) as parsed:
+            trace = self._extract(parsed, [self._shelf.load(each) for each in beneath])
+            if accept_errors or not self._faulty_roots(trace):
+                parsed.save(precompiled(name))
+                Built(layer, trace).save(name)
+        return trace
+
+    def _build_preamble(self, job: jobs.PreambleJob) -> jobs.Result:
+        if (planned := plan_preamble(job.command)) is None:
+            return jobs.Failed("it starts with no guarded header")
+        layer, prefix = planned
+        built = Built(layer, self._precompile(layer, job.name, [], accept_errors=True))
+        try:
+            self._parse_unit(job.command, [job.name], [built], {})
+        except Conflict as conflict:
+            return jobs.Failed(str(conflict))
+        if self._extractor.main_source.data.startswith(prefix):
+            replace(built, verified_prefix=prefix).save(job.name)
+        return jobs.Parts(parts_of(built.trace, with_main=False))
+
+
+def _failure(command: Command, reason: str) -> jobs.Indexed:
+    started, parts = time.time_ns(), []
+    for path in likely_inputs(command):
+        record = Contents(path, Source.read(path).digest, [], [], supplement=True)
+        parts.append(as_part(encode_record(record)))
+    return jobs.Indexed(UnitEntry(command, failure=reason), parts, started)
