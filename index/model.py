@@ -77,6 +77,7 @@ class Kind(IntEnum):
 
 FUNCTIONS: Final = frozenset({Kind.FUNCTION, Kind.METHOD, Kind.CONSTRUCTOR, Kind.DESTRUCTOR})
 VARIABLES: Final = frozenset({Kind.VARIABLE, Kind.FIELD, Kind.LOCAL, Kind.PARAMETER})
+SCOPES: Final = FUNCTIONS | {Kind.CLASS, Kind.ENUM, Kind.VARIABLE, Kind.MACRO}  # uses are grouped under these
 TYPES: Final = frozenset({Kind.CLASS, Kind.ENUM, Kind.TYPEDEF})
 BARE_NAMES: Final = frozenset({Kind.UNRESOLVED_NAME, Kind.MACRO_NAME, Kind.BODY_NAME, Kind.INACTIVE_NAME})
 LOCALS: Final = frozenset({Kind.LOCAL, Kind.PARAMETER, Kind.LABEL, Kind.TEMPLATE_PARAMETER})
@@ -89,6 +90,10 @@ KIND_MASK: Final = 31
 _IDENTITY_MASK: Final = (1 << NAME_SHIFT) - 1 - KIND_MASK
 
 
+def encode(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
 def name_hash(name: bytes) -> int:
     return crc32(name) >> 12
 
@@ -98,12 +103,17 @@ def make_symbol(kind: int, name: bytes, identity: bytes = b"") -> Symbol:
 
 
 def file_symbol(path: str) -> Symbol:
-    return make_symbol(Kind.FILE, path.encode(errors="surrogateescape"))
+    return make_symbol(Kind.FILE, encode(path))
 
 
 def macro_symbol(name: bytes, path: str | None) -> Symbol:
     """System headers, given as None, count as one file: whichever is read first defines NULL."""
-    return make_symbol(Kind.MACRO, name, (path or "").encode(errors="surrogateescape"))
+    return make_symbol(Kind.MACRO, name, encode(path or ""))
+
+
+def unresolved_symbol(name: bytes, qualifier: bytes) -> Symbol:
+    """`qualifier` is the std in std::move(t), or nothing."""
+    return make_symbol(Kind.UNRESOLVED_NAME, name, qualifier + b"::")
 
 
 # Mentioned by a record that skips too much code to list its words.
@@ -134,7 +144,8 @@ class Relation(IntEnum):
     OVERRIDES = 1
     STORED_IN = 2  # .open = my_open
     HAS_TYPE = 3
-    NAMED_BY = 4  # expanding the object, a macro, gave a use of the subject
+    SPECIALISES = 4  # template <> struct Hash<int>, but not a partial specialisation
+    NAMED_BY = 5  # expanding the object, a macro, gave a use of the subject
 
 
 class Span(NamedTuple):
@@ -161,6 +172,16 @@ class Declaration(Struct, frozen=True, gc=False):
     @property
     def name(self) -> str:
         return split_qualified(self.qualified)[1]
+
+    @property
+    def is_definition(self) -> bool:
+        return bool(self.traits & Trait.DEFINITION)
+
+    @property
+    def kind_name(self) -> str:
+        if self.kind == Kind.CLASS:
+            return "struct" if self.traits & Trait.STRUCT else "union" if self.traits & Trait.UNION else "class"
+        return "function" if self.kind == Kind.METHOD else self.kind.name.lower().replace("_", " ")
 
     @property
     def owner(self) -> str:

@@ -9,10 +9,10 @@ from xrefd.index.clang.draft import Draft, Found
 from xrefd.index.clang.events import Declared, Node
 from xrefd.index.clang.identity import Entity
 from xrefd.index.clang.unit import INSTANTIATED, Unit
-from xrefd.index.model import FUNCTIONS, Kind, Relation, Role, Trait
+from xrefd.index.model import FUNCTIONS, SCOPES, Kind, Relation, Role, Trait
+from xrefd.index.source import words
 
 _TAG_TRAITS = {c.STRUCT: Trait.STRUCT, c.UNION: Trait.UNION}
-_SCOPES = FUNCTIONS | {Kind.CLASS, Kind.ENUM, Kind.VARIABLE}
 _INTERNAL_LINKAGES = (2, 3)
 # In a USR: a class or enum, or a template followed by its number of arguments.
 _TYPE_IN_USR = re.compile(rb"@[SEU]@(\w+)|@ST>[^@]*@([A-Za-z_]+)")
@@ -59,10 +59,10 @@ class Declarations:
         owner = entity.symbol if kind in FUNCTIONS else 0
         length = draft.add(offset, entity, Role.DEFINITION if defines else Role.DECLARATION, owner)
         start, end = unit.inclusions.extent(cursor, draft.inclusion, offset)
-        is_scope = defines and kind in _SCOPES
+        is_scope = defines and kind in SCOPES
         draft.declare(Found(entity.symbol, prefix + entity.name, traits, offset, length, start, end, is_scope))
         if unit.is_cpp and not is_member and kind in (Kind.FUNCTION, Kind.CLASS):
-            _note_parameter_types(draft, entity)
+            _note_parameter_types(draft, entity, cursor, start, end)
         if not draft.inclusion.system:
             self._add_relations(draft, offset, entity, cursor, defines)
 
@@ -78,6 +78,8 @@ class Declarations:
             self._classes.add_unwritten_calls(draft, offset, entity, cursor)
         if entity.kind == Kind.CLASS and (primary := self._classes.primary(entity)):
             draft.add(offset, primary, Role.USE)
+            if cursor[0] != c.PARTIAL_SPECIALIZATION:
+                draft.links.add((Relation.SPECIALISES, entity.symbol, primary.symbol))
 
     def _add_type(self, draft: Draft, offset: int, entity: Entity, cursor: Cursor, defines: bool) -> None:
         if entity.kind in (Kind.FUNCTION, Kind.METHOD):
@@ -104,15 +106,18 @@ class Declarations:
                 # clang's own typedefs, such as __builtin_va_list, have no place to lead to.
                 return entity if entity.name and c.raw_location(declaration) else None
             inner = lib.clang_getPointeeType(written)
-            written = inner if inner.kind else lib.clang_getArrayElementType(written)
+            # An `auto` that is not deduced yet is given as its own pointee.
+            written = inner if inner.kind and inner.node != written.node else lib.clang_getArrayElementType(written)
         return None
 
 
-def _note_parameter_types(draft: Draft, entity: Entity) -> None:
+def _note_parameter_types(draft: Draft, entity: Entity, cursor: Cursor, start: int, end: int) -> None:
     """Layers need to know which calls an overload or specialisation could attract."""
     is_template = b"@FT@" in entity.usr or b"@SP>" in entity.usr or b">#" in entity.usr
     if (entity.kind == Kind.FUNCTION or is_template) and not (is_template and draft.inclusion.system):
-        _, _, signature = entity.usr.rpartition(b"@" + entity.name)
-        draft.signatures[entity.symbol] = tuple(
-            plain or template for plain, template in _TYPE_IN_USR.findall(signature)
-        )
+        types = [plain or template for plain, template in _TYPE_IN_USR.findall(entity.usr.partition(entity.name)[2])]
+        if (befriender := lib.clang_getCursorLexicalParent(cursor)).kind in c.CLASSES:
+            types.append(c.spelling(befriender))  # a friend is found only through its class
+        if is_template and b"enable_if" in (head := draft.source.code[start:end].partition(b"{")[0]):
+            types += sorted(words(head))  # the USR leaves out its condition
+        draft.signatures[entity.symbol] = tuple(types)

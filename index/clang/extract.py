@@ -200,7 +200,8 @@ class _Extraction:
         for inclusion in self._inclusions.own:
             key, record, signatures = done[inclusion]
             path, includes = inclusion.source.path, includes_of(inclusion)
-            visits.append(Visit(path, key, record, inclusion.system, inclusion.guarded, includes, signatures))
+            guards = inclusion.guarded, [d.keyword for d in inclusion.source.directives[:2]] == [b"ifndef", b"define"]
+            visits.append(Visit(path, key, record, inclusion.system, *guards, includes, signatures))
         return visits, includes_of(self._inclusions.builtin)
 
     def supplements(self, written_in: Callable[[str], Written]) -> list[bytes]:

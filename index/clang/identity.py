@@ -7,7 +7,7 @@ from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import Cursor, ffi, lib, text
 from xrefd.index.clang.events import Events, Node
 from xrefd.index.clang.inclusions import Inclusion, Inclusions
-from xrefd.index.model import Kind, Symbol, make_symbol
+from xrefd.index.model import Kind, Symbol, encode, make_symbol, unresolved_symbol
 from xrefd.index.source import IDENTIFIER
 
 _KINDS = {
@@ -50,9 +50,13 @@ def named(kind: Kind, name: bytes, identity: bytes = b"") -> Entity:
     return Entity(make_symbol(kind, name, identity), kind, name, False, b"", None)
 
 
+def unresolved(name: bytes, qualifier: bytes = b"") -> Entity:
+    return Entity(unresolved_symbol(name, qualifier), Kind.UNRESOLVED_NAME, name, False, b"", None)
+
+
 def place_identity(inclusion: Inclusion, offset: int) -> bytes:
     source = inclusion.source
-    return b"%s:%d" % (source.path.encode(errors="surrogateescape"), source.rank(offset))
+    return b"%s:%d" % (encode(source.path), source.rank(offset))
 
 
 _NOTHING = Entity(0, Kind.LOCAL, b"", False, b"", None)
@@ -139,7 +143,7 @@ class Entities(dict[Node, Entity]):
         # The file in a typedef's USR is whichever declared it first.
         if b"@aN@" in usr or (file != b"c:" and kind != Kind.TYPEDEF):
             # A file-local USR holds only the base name, so a/util.c and b/util.c would collide.
-            path = self._inclusions.locate_cursor(cursor)[0].source.path.encode(errors="surrogateescape")
+            path = encode(self._inclusions.locate_cursor(cursor)[0].source.path)
             return Entity(make_symbol(kind, name, path + identity), kind, name, forwards, usr, cursor)
         known = _by_usr[usr] = make_symbol(kind, name, identity), kind, name, forwards
         return Entity(*known, usr, cursor)

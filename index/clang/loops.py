@@ -4,9 +4,8 @@ from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import Cursor, Type, lib, text
 from xrefd.index.clang.classes import IMPLICIT_CALL
 from xrefd.index.clang.events import Node
-from xrefd.index.clang.identity import Entity, named
+from xrefd.index.clang.identity import Entity, unresolved
 from xrefd.index.clang.unit import Unit
-from xrefd.index.model import Kind
 
 _NAMES = frozenset({c.DECL_REF})
 _CALLS = frozenset({c.CALL})
@@ -47,7 +46,7 @@ class RangeLoops:
         found += _operators(iterator, b"operator!=") or _operators(iterator, b"operator==")
         entities = [unit.entities.of(function) for function in found if not unit.is_system(function)]
         if begin.kind != c.METHOD and not unit.is_system(begin):
-            entities.append(named(Kind.UNRESOLVED_NAME, b"end"))
+            entities.append(unresolved(b"end"))
         return entities
 
 

@@ -9,7 +9,7 @@ from xrefd.index.clang.declarations import Declarations
 from xrefd.index.clang.draft import Draft
 from xrefd.index.clang.events import Node, Use
 from xrefd.index.clang.forwarding import Forwarding
-from xrefd.index.clang.identity import Entity, named
+from xrefd.index.clang.identity import Entity, unresolved
 from xrefd.index.clang.unit import Unit
 from xrefd.index.model import FUNCTIONS, VARIABLES, Kind, Role
 
@@ -36,8 +36,7 @@ def add_by_name(draft: Draft, offset: int, name: bytes, roles: int | None = None
     qualifier = None if expanded else _QUALIFIER.search(code, max(offset - 80, 0), offset)
     if roles is None:
         roles = Role.CALL if expanded or _IS_CALLED.match(code, offset) else Role.ADDRESS
-    entity = named(Kind.UNRESOLVED_NAME, name, qualifier[1] + b"::" if qualifier else b"")
-    draft.add(offset, entity, Role.USE | Role.CANDIDATE | roles)
+    draft.add(offset, unresolved(name, qualifier[1] if qualifier else b""), Role.USE | Role.CANDIDATE | roles)
 
 
 class Uses:

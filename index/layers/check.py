@@ -4,6 +4,7 @@ The layered parse is replayed in the order of the unit's own includes. If no pie
 could see a difference, then by induction over that order the plain parse does just what was recorded.
 """
 
+import os
 from collections.abc import Callable, Iterator
 
 from xrefd.index.commands.command import Command
@@ -44,18 +45,24 @@ class Checker:
         unsettled = moves.unsettled()
         self._register([segment for segment in unsettled if not segment.bit])
         moves.compare(unsettled)
-        check_macros(self._macros, moves, string_flags(command.macros))
-        check_lookups(self._lookups, moves)
-        self._check_problems(moves, traces)
+        conflicts = [
+            *check_macros(self._macros, moves, string_flags(command.macros)),
+            *check_lookups(self._lookups, moves),
+            *self._check_problems(moves, traces),
+        ]
+        if conflicts and os.environ.get("XREFD_X"):
+            print("\n".join(sorted({f"  CONFLICT {c}" for c in conflicts})), file=__import__("sys").stderr)
+        if conflicts:
+            raise min(conflicts, key=lambda conflict: conflict.depth)
 
-    def _check_problems(self, moves: Moves, traces: list[Trace]) -> None:
+    def _check_problems(self, moves: Moves, traces: list[Trace]) -> Iterator[Conflict]:
         def is_code(bits: int) -> bool:
             return any(other.has_code for other in moves.segments_of(bits))
 
         for depth, trace in enumerate(traces):
             doubtful = next((problem for problem in trace.problems if problem not in self.genuine_problems), None)
             if doubtful and any(segment.has_code and is_code(hidden) for segment, hidden, _ in moves.moved):
-                raise Conflict(depth % (len(traces) - 1), f"{doubtful.path}: {doubtful.message}")
+                yield Conflict(depth % (len(traces) - 1), f"{doubtful.path}: {doubtful.message}")
 
     def _register(self, segments: list[Segment]) -> None:
         for segment in segments:

@@ -40,7 +40,8 @@ class Visit(Struct, array_like=True, frozen=True, gc=False):
     key: int  # the digest of `record`
     record: bytes
     system: bool
-    guarded: bool
+    guarded: bool  # as a whole
+    starts_with_guard: bool
     includes: list[Include]
     signatures: dict[Symbol, tuple[bytes, ...]]  # the classes and enums that each overload takes
 

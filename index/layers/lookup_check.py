@@ -1,11 +1,12 @@
 """Whether each name found the same declaration on the layers as it would in a plain parse."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from xrefd.index.layers.order import Moves
 from xrefd.index.layers.replay import Conflict
 from xrefd.index.layers.segments import Declared, Segment
-from xrefd.index.model import KIND_MASK, NAME_SHIFT, Kind, Symbol, name_hash
+from xrefd.index.model import KIND_MASK, NAME_SHIFT, Kind, Symbol, name_hash, unresolved_symbol
 
 
 class LookupIndex:
@@ -17,6 +18,7 @@ class LookupIndex:
         self.namesakes: dict[int, set[Symbol]] = defaultdict(set)  # by the name's hash
         self.declarers_of_name: dict[int, int] = defaultdict(int)
         self.definers_of_type: dict[bytes, int] = defaultdict(int)
+        self.definers: dict[Symbol, int] = defaultdict(int)
         self.usings = 0
 
     def add(self, segments: list[Segment]) -> None:
@@ -31,43 +33,56 @@ class LookupIndex:
                 for name in names:
                     self.namesakes[name].add(symbol)
                     self.declarers_of_name[name] |= segment.bit
-                if declared.defines and symbol & KIND_MASK in (Kind.CLASS, Kind.ENUM) and declared.signature is None:
+                if declared.defines and symbol & KIND_MASK in (Kind.CLASS, Kind.ENUM):
                     self.definers_of_type[declared.name] |= segment.bit
+                    self.definers[symbol] |= segment.bit
 
 
-def check_lookups(index: LookupIndex, moves: Moves) -> None:
+def check_lookups(index: LookupIndex, moves: Moves) -> Iterator[Conflict]:
     for segment, hidden, early in moves.moved:
         for symbol in segment.binds:
             declarers = index.declarers_of_name.get(symbol >> NAME_SHIFT, 0)
             if declarers & early:
-                _check_found_too_early(index, moves, segment, symbol, early)
+                yield from _check_found_too_early(index, moves, segment, symbol, early)
             if declarers & hidden:
-                _check_rivals(index, moves, segment, symbol, hidden, moves.before[segment][1])
+                yield from _check_rivals(index, moves, segment, symbol, hidden, moves.before[segment][1])
         for other in moves.segments_of((hidden | early) & index.usings) if segment.binds else ():
-            _check_usings(index, moves, segment, other)
+            yield from _check_usings(index, moves, segment, other)
 
 
-def _check_found_too_early(index: LookupIndex, moves: Moves, segment: Segment, symbol: Symbol, early: int) -> None:
+def _check_found_too_early(
+    index: LookupIndex, moves: Moves, segment: Segment, symbol: Symbol, early: int
+) -> Iterator[Conflict]:
     natural = moves.before[segment][0]
     if symbol & KIND_MASK == Kind.UNRESOLVED_NAME:
-        _check_rivals(index, moves, segment, symbol, early, natural)
+        yield from _check_rivals(index, moves, segment, symbol, early, natural)
         return
     declarers = index.declarers.get(symbol, 0)
-    # `struct node *` needs no declaration, and means the same with one.
-    is_harmless = symbol & KIND_MASK == Kind.CLASS and len(index.namesakes[symbol >> NAME_SHIFT]) == 1
-    if declarers & early and not declarers & (natural | segment.bit) and not is_harmless:
+    if declarers & early and not declarers & (natural | segment.bit) and not _is_only_class(index, symbol):
         depth = min(map(moves.depth, moves.segments_of(declarers & early)))
-        raise Conflict(depth, f"{segment.source.path} would not yet see {_name(index, symbol)}")
+        yield Conflict(depth, f"{segment.source.path} would not yet see {_name(index, symbol)}")
 
 
-def _check_rivals(index: LookupIndex, moves: Moves, segment: Segment, symbol: Symbol, moved: int, visible: int) -> None:
+def _is_only_class(index: LookupIndex, symbol: Symbol) -> bool:
+    """`struct node *` needs no declaration, and means the same with one."""
+    classes = [each for each in index.namesakes[symbol >> NAME_SHIFT] if each & KIND_MASK == Kind.CLASS]
+    return classes == [symbol]
+
+
+def _check_rivals(
+    index: LookupIndex, moves: Moves, segment: Segment, symbol: Symbol, moved: int, visible: int
+) -> Iterator[Conflict]:
     """Look for a declaration that only one of the orders shows to the segment, and that lookup might prefer."""
     for rival in index.namesakes[symbol >> NAME_SHIFT]:
         declarers = index.declarers[rival]
         is_new = rival != symbol and declarers & moved and not declarers & (visible | segment.bit)
         if is_new and _could_win(index, segment, rival, symbol, visible | segment.bit):
             depth = min(map(moves.depth, (segment, *moves.segments_of(declarers & moved))))
-            raise Conflict(depth, f"{segment.source.path} might choose another {_name(index, rival)}")
+            yield Conflict(
+                depth,
+                f"{segment.source.path} might choose another {_name(index, rival)}"
+                + f" {index.declared[rival]} {next(moves.segments_of(declarers & moved)).source.path}",
+            )
 
 
 def _could_win(index: LookupIndex, segment: Segment, rival: Symbol, found: Symbol, visible: int) -> bool:
@@ -77,36 +92,42 @@ def _could_win(index: LookupIndex, segment: Segment, rival: Symbol, found: Symbo
         return kind == Kind.ENUM
     if (old.name != new.name) if old else (kind != Kind.UNRESOLVED_NAME and not is_operator):
         return False  # a member, which hides any rival; or only the hashes are equal
+    if segment.binds[found] and old and old.namespace != new.namespace:
+        return False
     if new.signature is None:
         # An inner namespace hides an outer one. Templates of system headers have no signature, and are trusted.
         return old is not None and is_in_reach and new.namespace != old.namespace and rival & KIND_MASK != Kind.FUNCTION
-    if kind == Kind.UNRESOLVED_NAME and new.signature:
-        return False  # argument-dependent lookup finds it at instantiation, in any order
+    if kind == Kind.UNRESOLVED_NAME:
+        # One that takes a class is found at instantiation by argument-dependent lookup, in any order.
+        is_named = found in (unresolved_symbol(new.name, b""), unresolved_symbol(new.name, new.namespace))
+        return is_named and not new.signature and (is_in_reach or not new.namespace)
+    if rival & KIND_MASK == Kind.CLASS and not index.definers.get(found, 0) & visible:
+        return False  # a specialisation of a template that this text cannot instantiate
     if not (new.signature or is_in_reach or not new.namespace or (old and old.namespace == new.namespace)):
         return False
-    return all(_may_have_value(index, segment, name, visible, is_operator) for name in new.signature)
+    # An overload for a type cannot attract the calls in text that does not know the type.
+    bound = {symbol >> NAME_SHIFT for symbol in segment.binds}
+    named = {name for name in new.signature if name_hash(name) in bound}
+    unknown = {name for name in new.signature if not index.definers_of_type.get(name, visible) & visible}
+    if rival & KIND_MASK == Kind.CLASS:
+        return all(segment.has_template_argument(new.name, name) for name in unknown)
+    if not is_operator:
+        return unknown <= named  # a pointer or reference needs no definition
+    return not unknown and (old is not None or bool(named) or not new.signature)
 
 
-def _may_have_value(index: LookupIndex, segment: Segment, type_name: bytes, visible: int, is_operator: bool) -> bool:
-    """An overload for a type cannot attract the calls in text that does not know the type."""
-    definers = index.definers_of_type.get(type_name)
-    if not definers or definers & visible:
-        return True
-    hashed = name_hash(type_name)
-    return not is_operator and any(symbol >> NAME_SHIFT == hashed for symbol in segment.binds)
-
-
-def _check_usings(index: LookupIndex, moves: Moves, segment: Segment, other: Segment) -> None:
+def _check_usings(index: LookupIndex, moves: Moves, segment: Segment, other: Segment) -> Iterator[Conflict]:
     visible = moves.before[segment][0] | moves.before[segment][1] | segment.bit
-    for symbol in segment.binds:
+    usings = {name for home, name in other.usings if not home or home in segment.opens} - segment.opens
+    for symbol in [symbol for symbol, is_qualified in segment.binds.items() if usings and not is_qualified]:
         found = index.declared.get(symbol)
         for rival in index.namesakes.get(symbol >> NAME_SHIFT, ()):
             new = index.declared[rival]
             if found and new.name == found.name and new.namespace != found.namespace:
-                brought = {new.namespace, found.namespace, new.name} & (other.usings - segment.opens)
+                brought = {new.namespace, found.namespace, new.name} & usings
                 if brought and all(index.declarers[each] & visible for each in (symbol, rival)):
                     reason = f"`using` in {other.source.path} changes what {_name(index, symbol)} means"
-                    raise Conflict(min(moves.depth(segment), moves.depth(other)), reason)
+                    yield Conflict(min(moves.depth(segment), moves.depth(other)), reason)
 
 
 def _name(index: LookupIndex, symbol: Symbol) -> str:

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from xrefd.index.layers.order import Moves
 from xrefd.index.layers.replay import Conflict
@@ -42,7 +43,8 @@ class MacroIndex:
                 self._bodies[name] |= setting.source.body_words(setting.macro)
 
     def reads(self, segment: Segment) -> frozenset[bytes] | set[bytes]:
-        return self._reads.get(segment) or self.expanded(segment.words_before())
+        known = self._reads.get(segment)
+        return self.expanded(segment.words_before()) | segment.tested if known is None else known
 
     def expanded(self, names: set[bytes]) -> set[bytes]:
         """The names, and all that their definitions lead to."""
@@ -65,70 +67,74 @@ class _History:
         return self._setters[count - 1] if count else None
 
 
-def check_macros(index: MacroIndex, moves: Moves, strings: frozenset[bytes]) -> None:
-    suspects: dict[bytes, Iterable[Segment]] = {}
+def check_macros(index: MacroIndex, moves: Moves, strings: frozenset[bytes]) -> Iterator[Conflict]:
+    suspects = _suspects(index, moves)
+    setters = defaultdict(list)
+    for segment in (*moves.shared, *moves.unshared):
+        for name in segment.settings.keys() & suspects.keys():
+            setters[name].append(segment)
+    for name, segments in suspects.items():
+        natural, layered = _History(setters[name], moves.natural), _History(setters[name], moves.layered)
+        differences: dict[tuple[Segment | None, Segment | None], _Difference] = {}
+        for segment in segments:
+            pair = natural.setter_before(segment), layered.setter_before(segment)
+            if pair[0] is pair[1]:
+                continue
+            right, seen = (setter.settings[name] if setter else None for setter in pair)
+            if pair not in differences:
+                differences[pair] = _compare(right, seen, strings, moves.outside_paths)
+            if _notices(index, segment, name, differences[pair]):
+                early = [setter for setter in pair[1:] if setter and not moves.precedes(setter, segment)]
+                reason = f"{segment.source.path} would see another {name.decode(errors='replace')}"
+                yield Conflict(min(map(moves.depth, (segment, *early))), reason)
+
+
+def _suspects(index: MacroIndex, moves: Moves) -> Mapping[bytes, Iterable[Segment]]:
+    """The macros that some segment may have seen differently, each with those segments."""
     readers: dict[bytes, set[Segment]] = defaultdict(set)
     for segment, hidden, early in moves.moved:
         for other in moves.segments_of((hidden | early) & index.related[segment]):
             if not (segment.system and other.system):
                 for name in other.settings.keys() & index.reads(segment):
                     readers[name].add(segment)
-    suspects.update(readers)
-    suspects.update((name, moves.shared) for segment in moves.unshared for name in segment.settings)
-    setters = defaultdict(list)
-    for segment in (*moves.shared, *moves.unshared):
-        for name in segment.settings.keys() & suspects.keys():
-            setters[name].append(segment)
-    for name, segments in suspects.items():
-        _check_macro(index, moves, name, setters[name], segments, strings)
+    return {**readers, **{name: moves.shared for segment in moves.unshared for name in segment.settings}}
 
 
-def _check_macro(
-    index: MacroIndex,
-    moves: Moves,
-    name: bytes,
-    setters: list[Segment],
-    segments: Iterable[Segment],
-    strings: frozenset[bytes],
-) -> None:
-    natural, layered = _History(setters, moves.natural), _History(setters, moves.layered)
-    verdicts: dict[tuple[Segment | None, Segment | None], bool] = {}
-    for segment in segments:
-        pair = natural.setter_before(segment), layered.setter_before(segment)
-        if pair[0] is pair[1]:
-            continue
-        right, seen = (setter.settings[name] if setter else None for setter in pair)
-        if pair not in verdicts:
-            verdicts[pair] = _mean_the_same(right, seen, strings, moves.outside_paths)
-        if verdicts[pair]:
-            if _text(right) == _text(seen) or not _names_a_file(index, segment, name):
-                continue
-        elif (segment.system and all(s is None or s.system for s in (right, seen))) or not _reads(index, segment, name):
-            continue
-        culprits = [segment, *(setter for setter in pair[1:] if setter and not moves.precedes(setter, segment))]
-        where = segment.source.path
-        raise Conflict(min(map(moves.depth, culprits)), f"{where} would see another {name.decode(errors='replace')}")
+class _Difference(NamedTuple):
+    """Between two states of one macro."""
+
+    in_meaning: bool
+    in_text: bool
+    in_symbol: bool  # which header defines a macro decides its symbol
+    is_system: bool
+    is_function_like: bool
 
 
-def _reads(index: MacroIndex, segment: Segment, name: bytes) -> bool:
-    own = segment.settings.get(name)
-    return name in (index.expanded(segment.words_before(own.first)) if own else index.reads(segment))
+def _compare(a: Setting | None, b: Setting | None, strings: frozenset[bytes], outside: set[str]) -> _Difference:
+    defined = [(setting, setting.macro) for setting in (a, b) if setting and setting.macro]
+    is_system = all(setting.system for setting in (a, b) if setting)
+    is_function_like = all(macro.parameters is not None for _, macro in defined)
+    if len(defined) < 2 or is_system:
+        differs = len(defined) == 1
+        return _Difference(differs, differs, differs, is_system, is_function_like)
+    meanings = {meaning(setting.source, macro, strings) for setting, macro in defined}
+    texts = {setting.source.data[macro.offset : macro.directive.end].strip() for setting, macro in defined}
+    paths = {setting.source.path for setting, _ in defined}
+    in_symbol = len(paths) > 1 and not paths <= outside
+    return _Difference(len(meanings) > 1, len(texts) > 1, in_symbol, is_system, is_function_like)
 
 
-def _names_a_file(index: MacroIndex, segment: Segment, name: bytes) -> bool:
-    return bool(segment.file_name_words) and name in index.expanded(set(segment.file_name_words))
-
-
-def _text(setting: Setting | None) -> bytes | None:
-    macro = setting and setting.macro
-    return setting.source.data[macro.offset : macro.directive.end].strip() if setting and macro else None
-
-
-def _mean_the_same(a: Setting | None, b: Setting | None, strings: frozenset[bytes], outside: set[str]) -> bool:
-    if a is None or a.macro is None or b is None or b.macro is None:
-        return _text(a) is None and _text(b) is None
-    if a.system and b.system:
+def _notices(index: MacroIndex, segment: Segment, name: bytes, difference: _Difference) -> bool:
+    if segment.system and difference.is_system:
+        return False  # they are written to work in any order
+    if difference.in_text and segment.file_name_words and name in index.expanded(set(segment.file_name_words)):
         return True
-    # A macro's symbol depends on the header that defines it.
-    same_symbol = a.source.path == b.source.path or {a.source.path, b.source.path} <= outside
-    return same_symbol and meaning(a.source, a.macro, strings) == meaning(b.source, b.macro, strings)
+    if not (difference.in_meaning or difference.in_symbol) or name not in index.reads(segment):
+        return False
+    if difference.in_symbol and name in segment.tested:
+        return True
+    own = segment.settings.get(name)
+    written = segment.words_before(own.first) if own else segment.words_before()
+    if difference.is_function_like and not segment.may_invoke(name):
+        written.discard(name)  # a field or variable of the same name
+    return name in (index.expanded(written) if difference.in_meaning else written)

@@ -70,7 +70,7 @@ def _scan(scanner: Scanner, command: Command) -> _Unit:
 
 def _settings(unit: _Unit) -> dict[bytes, bytes]:
     """What each macro is set to before the first #include. Undefined ones are left out."""
-    strings, found = string_flags(unit.command.macros), {}
+    strings, found = string_flags(unit.command.macros), dict[bytes, bytes]()
     for name, flag in final_flags(unit.command.macros).items():
         source = flag_as_source(flag)
         found.update((name, meaning(source, macro, strings)) for macro in source.macros.values())

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 from xrefd.index.layers.layer import Include, Trace, Visit
@@ -77,13 +78,21 @@ class Replay:
         first = self.visit(readings[0])
         # A system header without a proper guard, like stddef.h, still says most things only once.
         if not first.system and not (first.guarded and len(readings) == 1):
-            readings = [(depth, include.child)] if include.child >= 0 else []
+            if include.child < 0:
+                return
+            # With a guard around only a part, the first reading is the full one, whichever #include gets it.
+            # The macro check refutes this guess if it is wrong.
+            in_turn = (which for which in readings if which not in self._entered and not self._is_nested(which))
+            readings = list(islice(in_turn, 1)) if first.starts_with_guard and not nested else [(depth, include.child)]
         for which in readings:
             if which not in self._entered:
                 parsed_by, was_nested = self._entered_by.get(which, (include, False))
                 if nested != was_nested or (nested and parsed_by is not include):
                     raise Conflict(which[0], f"{first.path} is not included at file scope")
                 self._as_written(which, nested, pieces)
+
+    def _is_nested(self, which: VisitId) -> bool:
+        return which in self._entered_by and self._entered_by[which][1]
 
     def _unreached(self) -> Iterator[VisitId]:
         for readings in self._by_path.values():

@@ -15,6 +15,8 @@ from xrefd.index.store.record import Record
 
 _LOOKED_UP = frozenset({Kind.FUNCTION, Kind.CLASS, Kind.ENUM, Kind.TYPEDEF, Kind.VARIABLE, Kind.UNRESOLVED_NAME})
 _NOT_AT_NAMESPACE_SCOPE = Trait.MEMBER | Trait.IN_FUNCTION | Trait.BORROWED
+_TESTS = frozenset({b"ifdef", b"ifndef", b"elifdef", b"elifndef"})
+_INERT = _TESTS | {b"define", b"undef", b"else", b"endif"}
 _USING = re.compile(rb"\busing\s+(?:namespace\s+(?:\w*\s*::\s*)*(\w+)|(?:\w*\s*::\s*)+(\w+))\s*;")
 _STACKED_MACRO = re.compile(rb'\s*p(?:ush|op)_macro\s*\(\s*"(\w+)"')
 
@@ -45,9 +47,9 @@ class Segment:
         self.load_symbols: Callable[[], None] = lambda: None  # fills the four collections below
         self._ranges = ranges  # the active parts
         self.declares: dict[Symbol, Declared] = {}
-        self.binds: set[Symbol] = set()  # what name lookup found here
+        self.binds: dict[Symbol, bool] = {}  # what name lookup found here, and whether always after a qualifier
         self.opens: set[bytes] = set()  # namespaces
-        self.usings: set[bytes] = set()  # the namespace or name of each `using` at namespace scope
+        self.usings: set[tuple[bytes, bytes]] = set()  # the namespace that has a `using`, and what that names
 
     def _directives(self) -> Iterator[Directive]:
         directives = self.source.directives
@@ -73,8 +75,14 @@ class Segment:
 
     @cached_property
     def _pieces(self) -> list[tuple[int, int]]:
-        """The ranges without #define, #undef and plain #include lines, none of which expands anything."""
-        return self._without([d for d in self._directives() if d.keyword in (b"define", b"undef") or self._is_plain(d)])
+        """The ranges without the directives that expand nothing."""
+        return self._without([d for d in self._directives() if d.keyword in _INERT or self._is_plain(d)])
+
+    @cached_property
+    def tested(self) -> set[bytes]:
+        """The macros of which it asks only whether they are defined."""
+        code = self.source.code
+        return words(b" ".join(code[d.body : d.end] for d in self._directives() if d.keyword in _TESTS))
 
     def _without(self, directives: list[Directive]) -> list[tuple[int, int]]:
         edges = [edge for directive in directives for edge in (directive.start, directive.end)]
@@ -89,10 +97,21 @@ class Segment:
         found = words(b" ".join([source.code[start : min(end, offset)] for start, end in self._pieces]))
         return found | {name for name, setting in self.settings.items() if setting.macro and not setting.macro.offset}
 
+    def may_invoke(self, name: bytes) -> bool:
+        """Whether the name is followed by arguments, passed to what may be a macro, or used in a directive."""
+        code, word = self.source.code, re.escape(name)
+        invocation = re.compile(rb"\b%s\s*\(|[(,]\s*%s\s*[,)]" % (word, word))
+        tests = (code[d.body : d.end] for d in self._directives() if d.keyword not in _INERT)
+        return any(invocation.search(code, *piece) for piece in self._pieces) or any(name in words(t) for t in tests)
+
+    def has_template_argument(self, template: bytes, argument: bytes) -> bool:
+        use = re.compile(rb"\b%s\s*<[^;{]*\b%s\b" % (re.escape(template), re.escape(argument)))
+        return any(use.search(self.source.code, *piece) for piece in self._pieces)
+
     @cached_property
     def is_blank(self) -> bool:
         code = self.source.code
-        return not self.settings and not any(code[start:end].strip() for start, end in self._pieces)
+        return not self.settings and not self.tested and not any(code[start:end].strip() for start, end in self._pieces)
 
     @cached_property
     def has_code(self) -> bool:
@@ -142,12 +161,19 @@ def _add_symbols(segment: Segment, lines: range, visit: Visit, record: Record) -
             namespace = owner.rpartition("::")[2].encode()
             segment.declares[symbol] = Declared(name.encode(), namespace, visit.signatures.get(symbol), bool(defines))
     if not record.system:
-        segment.binds = {
-            symbol
-            for symbol, (line, _, _, roles, _) in record.occurrences()
-            if line in lines and roles & Role.USE and _is_looked_up(symbol & KIND_MASK, roles)
-        }
-        _add_usings(segment, lines, record)
+        _add_bindings(segment, lines, record)
+        if b"using" in segment.source.code:
+            _add_usings(segment, lines, record)
+
+
+def _add_bindings(segment: Segment, lines: range, record: Record) -> None:
+    source, binds = segment.source, segment.binds
+    declared_at = {row[4:6] for row in record.declared}  # a specialisation's name also counts as a use of its template
+    for symbol, (line, column, _, roles, _) in record.occurrences():
+        if line in lines and roles & Role.USE and binds.get(symbol, True) and _is_looked_up(symbol & KIND_MASK, roles):
+            offset = source.line_starts[line] + column
+            if symbol & KIND_MASK != Kind.CLASS or (line, column) not in declared_at:
+                binds[symbol] = source.data[offset - 2 : offset] == b"::"
 
 
 def _is_looked_up(kind: int, roles: int) -> bool:
@@ -156,10 +182,14 @@ def _is_looked_up(kind: int, roles: int) -> bool:
 
 
 def _add_usings(segment: Segment, lines: range, record: Record) -> None:
-    source = segment.source
+    source, symbols = segment.source, record.symbols
+    scopes = (scope for scope, row in enumerate(record.declared, 1) if symbols[row[0]] & KIND_MASK == Kind.NAMESPACE)
+    namespaces = list(map(record.declaration, scopes))
     for using in _USING.finditer(source.code, 0, source.line_starts[lines.stop]):
         line = source.line_at(using.start())
         if not any(first <= line < end for first, end in record.inactive):
             segment.opens.add(using[1] or using[2])
             if line in lines and not any(row[4] for _, row in record.on_line(line)):
-                segment.usings.add(using[1] or using[2])
+                around = [d for d in namespaces if d.extent.line <= line <= d.extent.end_line]
+                home = max(around, key=lambda namespace: namespace.extent).name.encode() if around else b""
+                segment.usings.add((home, using[1] or using[2]))

@@ -3,21 +3,23 @@
 import re
 from collections.abc import Iterable
 
+from xrefd.index.model import encode
 from xrefd.index.source import Macro, Source
 
 _TOKEN = re.compile(rb'"[^"]*"|\w+|[^\s\\]')
+_ATTRIBUTE_UNDERSCORES = re.compile(rb"^__([a-z_]+)__$")  # __cold__ is cold
 _STRING = b'""'
 
 
 def final_flags(macros: Iterable[str]) -> dict[bytes, str]:
     """For each name, the -D or -U that has the last word."""
-    return {re.split(r"[=(]", flag[2:], maxsplit=1)[0].encode(errors="surrogateescape"): flag for flag in macros}
+    return {encode(re.split(r"[=(]", flag[2:], maxsplit=1)[0]): flag for flag in macros}
 
 
 def flag_as_source(flag: str) -> Source:
     head, has_value, value = flag[2:].partition("=")
     line = f"#undef {head}" if flag.startswith("-U") else f"#define {head} {value if has_value else 1}"
-    return Source("", line.encode(errors="surrogateescape"))
+    return Source("", encode(line))
 
 
 def string_flags(macros: Iterable[str]) -> frozenset[bytes]:
@@ -41,4 +43,6 @@ def meaning(source: Source, macro: Macro, strings: frozenset[bytes]) -> bytes:
         if not (token == _STRING and previous[:1] == b"$"):
             tokens.append(token)
     head = b"" if macro.parameters is None else b"(%d)" % len(macro.parameters)
+    if tokens[:1] == [b"__attribute__"]:
+        tokens = [_ATTRIBUTE_UNDERSCORES.sub(rb"\1", token) for token in tokens]
     return b" ".join((head, *tokens))

@@ -1,3 +1,13 @@
+"""Code that no configuration compiles. It can only be matched by name."""
+
+import re
+
+from xrefd.index.model import KIND_MASK, LARGE_INACTIVE_CODE, LOCALS, Kind, Role, encode, make_symbol
+from xrefd.index.query.names import is_visible
+from xrefd.index.query.symbols import Target, declarations_of
+from xrefd.index.query.uses import Collector, FileUses
+from xrefd.index.query.view import View
+from xrefd.index.source import IDENTIFIER, Source
 from xrefd.index.store.record import Record
 
 
@@ -8,3 +18,37 @@ def never_compiled(records: list[Record]) -> list[tuple[int, int]]:
     for ranges in readings[1:]:
         common = [(max(a, c), min(b, d)) for a, b in common for c, d in ranges if max(a, c) < min(b, d)]
     return [(first, end) for first, end in common if first < end]
+
+
+def find_unconfirmed(view: View, target: Target) -> list[FileUses]:
+    declarations = [d for symbol in target.symbols for d in declarations_of(view, symbol, target.path)[:1]]
+    name = encode(declarations[0].name if declarations else target.name)
+    if not IDENTIFIER.fullmatch(name):
+        return []
+    word = make_symbol(Kind.INACTIVE_NAME, name)
+    records = view.index.records_with(word, LARGE_INACTIVE_CODE).values()
+    paths = {r.path for r in records if r.place_of(word) >= 0 or r.place_of(LARGE_INACTIVE_CODE) >= 0}
+    # A local can only be meant in its own function.
+    homes = [view.scope_at(d.path, *d.name_span[:2]) for d in declarations if d.symbol & KIND_MASK in LOCALS]
+    others = [declaration for declaration in declarations if declaration.symbol & KIND_MASK not in LOCALS]
+    collector = Collector(view)
+    for path in paths:
+        is_in_reach = not declarations or any(is_visible(view, declaration, path) for declaration in others)
+        readings = view.readings(path) if is_in_reach or path == target.path else []
+        for line, column in _matches(view, path, name, never_compiled(readings)):
+            if is_in_reach or view.scope_at(path, line, column) in homes:
+                collector.add_at(path, line, column, len(name.decode()), Role.USE | Role.UNCONFIRMED)
+    return collector.files()
+
+
+def _matches(view: View, path: str, name: bytes, ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    if not ranges or name not in (source := view.source(path)).data:
+        return []
+    starts, found = source.line_starts, []
+    word = re.compile(rb"%s(?<![\w$]%s)(?![\w$])" % (re.escape(name), re.escape(name)))
+    for first, end in ranges:
+        start, stop = starts[min(first, len(starts) - 1)], starts[min(end, len(starts) - 1)]
+        if word.search(source.data, start, stop):
+            code = Source(path, source.data[start:stop]).code
+            found += [source.position(start + match.start()) for match in word.finditer(code)]
+    return found

@@ -165,5 +165,6 @@ class _Turn:
 def unwritable(path: str, error: Exception) -> UserError:
     cause = error.strerror if isinstance(error, OSError) else str(error).rpartition(": ")[2]
     return UserError(
-        f"cannot write the index in {os.path.dirname(path)} ({cause}): make room or allow writing, or set XREFD_CACHE_DIR"
+        f"cannot write the index in {os.path.dirname(path)} ({cause}):"
+        " make room or allow writing, or set XREFD_CACHE_DIR"
     )

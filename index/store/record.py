@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 
-from xrefd.index.model import KIND_MASK, Declaration, Kind, Span, Symbol
+from xrefd.index.model import KIND_MASK, NAME_SHIFT, Declaration, Kind, Span, Symbol, encode
 
 # line, column, length, roles, scope. The scope is 1 + the number of the enclosing declaration, or 0.
 Row: TypeAlias = tuple[int, int, int, int, int]
@@ -116,6 +116,12 @@ class Record(msgspec.Struct, array_like=True, frozen=True, gc=False):
         place = bisect_left(symbols, symbol)
         return place if place < len(symbols) and symbols[place] == symbol else -1
 
+    def symbols_named(self, name_hash: int) -> Sequence[Symbol]:
+        symbols = self.symbols
+        return symbols[
+            bisect_left(symbols, name_hash << NAME_SHIFT) : bisect_left(symbols, name_hash + 1 << NAME_SHIFT)
+        ]
+
     def rows_of(self, symbol: Symbol) -> list[Row]:
         place = self.place_of(symbol)
         if place < 0:
@@ -144,6 +150,9 @@ class Record(msgspec.Struct, array_like=True, frozen=True, gc=False):
     def qualified_name(self, scope: int) -> str:
         start, length = self.declared[scope - 1][2:4]
         return str(self.names[start : start + length], "utf-8", "replace")
+
+    def scope_symbol(self, scope: int) -> Symbol:
+        return self.symbols[self.declared[scope - 1][0]] if scope else 0
 
     def declaration(self, scope: int) -> Declaration:
         place, traits, start, size, line, column, length, *extent = self.declared[scope - 1]
@@ -210,7 +219,7 @@ def encode_record(contents: Contents) -> bytes:
     places = dict(zip(symbols, range(len(symbols)), strict=True))
     declared, names = _pack_declarations([declarations[number] for number in order], places)
     record = Record(
-        contents.path.encode(errors="surrogateescape"),
+        encode(contents.path),
         contents.content,
         memoryview(Packer(f"={len(symbols)}Q").pack(*symbols)),
         Table.pack([*[(bisect_left(owners, symbol),) for symbol in symbols], (len(owners),)]),

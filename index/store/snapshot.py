@@ -1,22 +1,23 @@
 """Reading the store: one consistent view of it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import lmdb
 import msgspec
 
-from xrefd.index.model import NAME_SHIFT, Kind, Symbol, file_symbol, make_symbol
+from xrefd.index.model import NAME_SHIFT, Kind, Symbol, encode, file_symbol, make_symbol
 from xrefd.index.source import digest
 from xrefd.index.store.database import FAILED, POSTINGS_KEY, WITH_ERRORS, DamagedIndex
 from xrefd.index.store.entries import BuildEntry, FileEntry, FolderEntry, UnitEntry, UnitKey
 from xrefd.index.store.record import Record, decode_record
 
-RecordNumber: TypeAlias = int  # never used twice. Those in an overlay are negative
-Overlay: TypeAlias = Mapping[str, Sequence[Record]]  # by path: records that stand in for the stored ones
+RecordNumber: TypeAlias = int  # never used twice. Those laid over the store are negative
 
 BUILD_KEY = b"build"
-NUMBER_MASK = (1 << 32) - 1
+# A posting is the top half of a symbol, a bit that says whether the record declares it, and the record's number.
+LOW_HALF = (1 << 32) - 1
+DECLARES = 1 << 31
 
 _decode_file = msgspec.msgpack.Decoder(FileEntry).decode
 _decode_folder = msgspec.msgpack.Decoder(FolderEntry).decode
@@ -28,18 +29,22 @@ def path_key(path: str) -> bytes:
 
 
 def home_symbol(path: str) -> Symbol:
-    """Each record is posted under this too, so that a file's records can be found."""
-    return make_symbol(Kind.FILE, b"\0" + path.encode(errors="surrogateescape"))
+    """Each of the file's records is posted under this too. All but supplements count as declaring it."""
+    return make_symbol(Kind.FILE, b"\0" + encode(path))
 
 
 class Snapshot:
-    def __init__(
-        self, transaction: "lmdb.Transaction[bytes]", tables: dict[str, Any], checked: set[int], overlay: Overlay
-    ) -> None:
-        self._transaction, self._tables, self._checked, self._overlay = transaction, tables, checked, overlay
-        self._extra = dict(zip(range(-1, -(1 << 30), -1), (r for rs in overlay.values() for r in rs), strict=False))
-        self._hidden = {path.encode(errors="surrogateescape") for path in overlay}
+    def __init__(self, transaction: "lmdb.Transaction[bytes]", tables: dict[str, Any], checked: set[int]) -> None:
+        self._transaction, self._tables = transaction, tables
+        self._checked = checked  # the records whose digests this process has verified
         self._records: dict[RecordNumber, Record] = {}
+        self._extra: dict[RecordNumber, Record] = {}
+        self._hidden: set[bytes] = set()
+
+    def lay_over(self, records: Sequence[Record]) -> None:
+        """From now on these stand in for all stored records of their files."""
+        self._extra = {-number: record for number, record in enumerate(records, 1)}
+        self._hidden = {record.raw_path for record in records}
 
     @property
     def version(self) -> int:
@@ -52,19 +57,20 @@ class Snapshot:
     def _items(self, table: str) -> Iterator[tuple[bytes, bytes]]:
         return iter(self._transaction.cursor(self._tables[table]))
 
-    def _posted(self, low: int, high: int) -> list[RecordNumber]:
-        cursor, numbers = self._transaction.cursor(self._tables["postings"]), []
+    def _postings(self, low: int, high: int) -> list[int]:
+        cursor, found = self._transaction.cursor(self._tables["postings"]), []
         if cursor.set_range_dup(POSTINGS_KEY, low.to_bytes(8)):
             last = high.to_bytes(8)
             for value in cursor.iternext_dup():
                 if value > last:
                     break
-                numbers.append(int.from_bytes(value) & NUMBER_MASK)
-        return numbers
+                found.append(int.from_bytes(value))
+        return found
 
-    def numbers_for(self, symbol: Symbol) -> list[RecordNumber]:
+    def numbers_for(self, symbol: Symbol, *, declaring: bool = False) -> list[RecordNumber]:
         """The stored records that mention the symbol, and now and then one that does not."""
-        return self._posted(symbol & ~NUMBER_MASK, symbol | NUMBER_MASK)
+        postings = self._postings(symbol & ~LOW_HALF | declaring * DECLARES, symbol | LOW_HALF)
+        return [posting & DECLARES - 1 for posting in postings]
 
     def stored(self, number: RecordNumber) -> bytes | None:
         value = self._get("records", number.to_bytes(4))
@@ -92,16 +98,21 @@ class Snapshot:
         """All records that may mention one of the symbols. For a local, add the records of its file."""
         return self._load([number for symbol in symbols for number in self.numbers_for(symbol)]) | self._extra
 
-    def records_named(self, name_hash: int) -> dict[RecordNumber, Record]:
-        return self._load(self._posted(name_hash << NAME_SHIFT, (name_hash + 1 << NAME_SHIFT) - 1)) | self._extra
+    def records_declaring(self, symbol: Symbol) -> dict[RecordNumber, Record]:
+        return self._load(self.numbers_for(symbol, declaring=True)) | self._extra
 
-    def records_of(self, path: str) -> dict[RecordNumber, Record]:
-        raw = path.encode(errors="surrogateescape")
-        records = self._extra if path in self._overlay else self._load(self.numbers_for(home_symbol(path)))
-        return {number: record for number, record in records.items() if record.raw_path == raw}
+    def records_named(self, name_hash: int, *, declaring: bool) -> dict[RecordNumber, Record]:
+        postings = self._postings(name_hash << NAME_SHIFT, (name_hash + 1 << NAME_SHIFT) - 1)
+        return self._load(each & DECLARES - 1 for each in postings if each & DECLARES or not declaring) | self._extra
+
+    def records_of(self, path: str, *, supplements: bool = True) -> dict[RecordNumber, Record]:
+        raw = encode(path)
+        numbers = self.numbers_for(home_symbol(path), declaring=not supplements)
+        records = (self._load(numbers) | self._extra).items()
+        return {number: r for number, r in records if r.raw_path == raw and (supplements or not r.supplement)}
 
     def stored_of(self, path: str) -> dict[RecordNumber, bytes]:
-        raw = path.encode(errors="surrogateescape")
+        raw = encode(path)
         candidates = ((number, self.stored(number)) for number in self.numbers_for(home_symbol(path)))
         return {number: data for number, data in candidates if data and decode_record(data).raw_path == raw}
 

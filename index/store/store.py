@@ -8,7 +8,7 @@ import lmdb
 
 from xrefd.index.source import digest
 from xrefd.index.store.database import DAMAGE, DamagedIndex, Database, unwritable
-from xrefd.index.store.snapshot import Overlay, Snapshot
+from xrefd.index.store.snapshot import Snapshot
 from xrefd.index.store.writer import Writer
 
 # Raise this with any change to what is stored or extracted. An index of another format is built again.
@@ -32,10 +32,10 @@ class Store:
         return os.path.getsize(self._database.path)
 
     @contextmanager
-    def read(self, overlay: Overlay | None = None) -> Iterator[Snapshot]:
+    def read(self) -> Iterator[Snapshot]:
         try:
             with self._database.environment.begin() as transaction:
-                yield Snapshot(transaction, self._database.tables, self._checked, overlay or {})
+                yield Snapshot(transaction, self._database.tables, self._checked)
         except DAMAGE as error:
             raise DamagedIndex(str(error)) from error
 

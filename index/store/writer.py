@@ -13,7 +13,7 @@ from xrefd.index.stamps import Stamp
 from xrefd.index.store.database import CHECKSUM_KEY, FAILED, POSTINGS_KEY, WITH_ERRORS
 from xrefd.index.store.entries import BuildEntry, FileEntry, FolderEntry, Part, UnitEntry, UnitKey
 from xrefd.index.store.record import Record, decode_record
-from xrefd.index.store.snapshot import BUILD_KEY, NUMBER_MASK, RecordNumber, Snapshot, home_symbol, path_key
+from xrefd.index.store.snapshot import BUILD_KEY, DECLARES, LOW_HALF, RecordNumber, Snapshot, home_symbol, path_key
 
 CHECKSUM_MASK = (1 << 64) - 1
 _LAST_NUMBER_KEY = b"last number"
@@ -26,12 +26,17 @@ def entry_checksum(key: bytes, value: bytes) -> int:
 
 
 def _postings(record: Record, number: RecordNumber) -> set[int]:
-    return {symbol & ~NUMBER_MASK | number for symbol in (*record.searchable_symbols(), home_symbol(record.path))}
+    symbols, home = record.symbols, home_symbol(record.path)
+    declared = {symbols[row[0]] for row in record.declared} | (set() if record.supplement else {home})
+    return {
+        symbol & ~LOW_HALF | (DECLARES if symbol in declared else 0) | number
+        for symbol in (*record.searchable_symbols(), home)
+    }
 
 
 class Writer(Snapshot):
     def __init__(self, transaction: "lmdb.Transaction[bytes]", tables: dict[str, Any]) -> None:
-        super().__init__(transaction, tables, set(), {})
+        super().__init__(transaction, tables, set())
         self._checksum_change = 0  # the store keeps the sum over all entries, for `verify`
         self._count_changes: Counter[RecordNumber] = Counter()
         self._numbers: dict[int, RecordNumber] = {}

@@ -67,6 +67,16 @@ class Updater:
         with suppress(OSError):  # a full pipe will wake it too, and a closed one has nobody to wake
             os.write(self._waker, b".")
 
+    def is_outstanding(self, path: str) -> bool:
+        """Whether a unit of this source file is yet to be indexed. Any thread may ask."""
+        return any(key in self._indexer.outstanding for key in self._units.of_file.get(path, ()))
+
+    @property
+    def given_up(self) -> dict[str, str]:
+        """The source files for which not even a failure could be stored, each with the reason."""
+        commands = self._units.commands
+        return {commands[key].file: reason for key, reason in self._indexer.given_up.items() if key in commands}
+
     def look(self, paths: set[str] | None) -> None:
         self._to_look_at = None if paths is None or self._to_look_at is None else self._to_look_at | paths
 

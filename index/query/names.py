@@ -1,0 +1,79 @@
+"""Which symbols a bare name stands for: see BARE_NAMES in xrefd.index.model."""
+
+from collections.abc import Iterable
+
+from xrefd.index.model import (
+    KIND_MASK,
+    NAME_SHIFT,
+    Declaration,
+    Kind,
+    Relation,
+    Symbol,
+    Trait,
+    encode,
+    make_symbol,
+    name_hash,
+    unresolved_symbol,
+)
+from xrefd.index.query.symbols import declarations_named, linked
+from xrefd.index.query.view import View
+
+
+def unresolved_names(declaration: Declaration) -> set[Symbol]:
+    """The ways in which a template or an attribute may have named it."""
+    if declaration.traits & (Trait.MEMBER | Trait.IN_FUNCTION) or declaration.kind not in (
+        Kind.FUNCTION,
+        Kind.VARIABLE,
+    ):
+        return set()
+    name, namespace = encode(declaration.name), encode(declaration.owner.rpartition("::")[2])
+    return {unresolved_symbol(name, b""), unresolved_symbol(name, namespace)}
+
+
+def is_visible(view: View, declaration: Declaration, path: str) -> bool:
+    """Whether a bare name in `path` can mean this declaration."""
+    is_private = declaration.traits & Trait.INTERNAL or declaration.kind == Kind.MACRO
+    return not is_private or view.are_read_together(declaration.path, path)
+
+
+def meanings(view: View, symbol: Symbol, name: str, path: str, macro_around: Symbol = 0) -> list[Symbol]:
+    """What the bare name `symbol`, written in `path`, may mean."""
+    named, kind = declarations_named(view, name), symbol & KIND_MASK
+    if kind == Kind.UNRESOLVED_NAME:
+        return _symbols(d for d in named if symbol in unresolved_names(d) and is_visible(view, d, path))
+    macros = [declaration for declaration in named if declaration.kind == Kind.MACRO]
+    found = _symbols(macro for macro in macros if is_visible(view, macro, path))
+    if kind == Kind.BODY_NAME:
+        expanders = macros_reaching(view, macro_around)
+        found += [each for each in _symbols(named) if not expanders.isdisjoint(macros_naming(view, each))]
+    if found or kind == Kind.MACRO_NAME:
+        return found or _symbols(macros)
+    # No expansion tells, so the name alone has to.
+    visible = [declaration for declaration in named if is_visible(view, declaration, path)]
+    return _symbols([d for d in visible if d.kind != Kind.CONSTRUCTOR] or named)
+
+
+def _symbols(declarations: Iterable[Declaration]) -> list[Symbol]:
+    return list(dict.fromkeys(declaration.symbol for declaration in declarations))
+
+
+def macros_naming(view: View, symbol: Symbol) -> set[int]:
+    """The name hashes of the macros whose expansion gave a use of the symbol."""
+    return {macro >> NAME_SHIFT for macro in linked(view, symbol, Relation.NAMED_BY, as_subject=True)}
+
+
+def macros_reaching(view: View, macro: Symbol) -> set[int]:
+    """The name hashes of the macro and of all macros whose expansion may lead to it."""
+    return view.remembered(("reaching", macro), lambda: _macros_reaching(view, macro))
+
+
+def _macros_reaching(view: View, macro: Symbol) -> set[int]:
+    names = [declaration.name for declaration in view.declarations(macro)[:1]]
+    seen = set(names)
+    for name in names:  # grows as it is walked
+        word = make_symbol(Kind.BODY_NAME, encode(name))
+        for record in view.index.records_with(word).values():
+            new = {record.qualified_name(row[4]) for row in record.rows_of(word) if row[4]} - seen
+            seen |= new
+            names += new
+    return {name_hash(encode(name)) for name in seen}

@@ -1,0 +1,76 @@
+"""The project's symbols that nothing uses."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from xrefd.index.model import Declaration, Kind, Relation, Role, Symbol, Trait
+from xrefd.index.query.calls import target_of
+from xrefd.index.query.hover import signature_of
+from xrefd.index.query.inactive import find_unconfirmed
+from xrefd.index.query.references import find_references
+from xrefd.index.query.symbols import transitively_linked
+from xrefd.index.query.view import View
+from xrefd.index.store.record import Record
+
+_ENTRY_POINTS = re.compile(r"w?main|w?WinMain|DllMain|_start|JNI_On\w+|Java_\w+|PyInit_\w+|LLVMFuzzer\w+")
+
+
+class Unused(NamedTuple):
+    declaration: Declaration
+    in_inactive_code: bool  # its name appears in code that no configuration compiles
+
+
+def find_unused(view: View, is_wanted: Callable[[str], bool]) -> list[Unused]:
+    used: set[Symbol] = set()
+    homes: list[Record] = []
+    for _, record in view.index.all_records():
+        if not record.system:
+            used.update(_used_in(record))
+            homes += [record] if len(record.declared) and is_wanted(record.path) else []
+    candidates: dict[Symbol, Declaration] = {}
+    for record in homes:
+        for scope, row in enumerate(record.declared, 1):
+            if record.symbols[row[0]] not in used and row[1] & (Trait.DEFINITION | Trait.BORROWED) == Trait.DEFINITION:
+                candidates.setdefault(record.symbols[row[0]], record.declaration(scope))
+    found = {(d.path, d.name_span, d.qualified): d for d in candidates.values() if is_unreferenced(view, d)}
+    return [
+        Unused(found[place], bool(find_unconfirmed(view, target_of(view, found[place])))) for place in sorted(found)
+    ]
+
+
+def _used_in(record: Record) -> set[Symbol]:
+    """A first, quick answer. It leaves out recursion, and uses that go by name or through a base class."""
+    symbols = record.symbols
+    scopes = [0, *(symbols[row[0]] for row in record.declared)]
+    return {symbol for symbol, row in record.occurrences() if row[3] & Role.USE and scopes[row[4]] != symbol}
+
+
+def is_unreferenced(view: View, declaration: Declaration) -> bool:
+    if is_used_from_outside(view, declaration):
+        return False
+    target = target_of(view, declaration)
+    groups = (group for file in find_references(view, target, Role.USE) for group in file.groups)
+    return all(group.symbol in target.symbols for group in groups)
+
+
+def is_used_from_outside(view: View, declaration: Declaration) -> bool:
+    """By the runtime, the linker or a library, none of which the index sees."""
+    kind, name = declaration.kind, declaration.name
+    if kind in (Kind.NAMESPACE, Kind.DESTRUCTOR) or any(
+        d.traits & Trait.KEPT for d in view.declarations(declaration.symbol)
+    ):
+        return True
+    if kind == Kind.FUNCTION and _ENTRY_POINTS.fullmatch(declaration.qualified):
+        return True
+    # A container copies, compares and default-constructs its elements inside a system header.
+    if re.match(r"operator\W", name):
+        return True
+    if kind == Kind.CONSTRUCTOR:
+        return bool(re.search(rf"\(\s*(\)|(const\s+)?{re.escape(name)}\b[^,]*&)", signature_of(view, declaration)))
+    overridden = (
+        transitively_linked(view, [declaration.symbol], Relation.OVERRIDES, as_subject=True)
+        if kind == Kind.METHOD
+        else []
+    )
+    return any(record.system for base in overridden for record in view.index.records_declaring(base).values())

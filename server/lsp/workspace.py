@@ -1,0 +1,131 @@
+"""One project as the editor has it: its store, its updater, and its open buffers."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import partial
+
+from xrefd.index.project import open_project
+from xrefd.index.query.search import Names
+from xrefd.index.query.view import Memory, View
+from xrefd.index.source import Source
+from xrefd.index.stamps import stamp_of
+from xrefd.index.store.entries import Part
+from xrefd.index.store.record import Record
+from xrefd.index.store.store import Store
+from xrefd.index.update.changes import content_now
+from xrefd.index.update.updater import Listener, Updater
+from xrefd.server.lsp.buffers import Buffer
+
+_TYPING_PAUSE_SECONDS = 0.3
+_MOST_REMEMBERED = 10_000
+
+
+def _call_on(loop: asyncio.AbstractEventLoop, receiver: Callable[[list[Part]], None], parts: list[Part]) -> None:
+    loop.call_soon_threadsafe(receiver, parts)
+
+
+class Workspace:
+    def __init__(self, roots: list[str], databases: list[str], jobs: int, listener: Listener) -> None:
+        self.project = open_project(roots, databases)
+        self._store = Store(self.project.cache)
+        self.updater = Updater(self.project, self._store, jobs, listener)
+        self._thread = threading.Thread(target=partial(self.updater.run, keep_watching=True), daemon=True)
+        self._thread.start()
+        self.buffers: dict[str, Buffer] = {}
+        self._saves: set[Future[None]] = set()
+        self._pauses: dict[str, asyncio.TimerHandle] = {}
+        self._edits = 0
+        self._state: object = None  # what the two below were made for
+        self._memory, self._overlay = Memory(), list[Record]()
+        self._names = -1, Names()
+
+    def close(self) -> None:
+        for pause in self._pauses.values():
+            pause.cancel()
+        self.updater.call(self.updater.stop)
+        self._thread.join()
+        self._store.close()
+
+    def opened(self, buffer: Buffer) -> None:
+        path = buffer.source.path
+        self.buffers[path] = buffer
+        self.updater.call(self.updater.demands.opened, path)
+        self._demand(path)
+        self.edited(path)
+
+    def edited(self, path: str) -> None:
+        self._edits += 1
+        if pause := self._pauses.get(path):
+            pause.cancel()
+        self._pauses[path] = asyncio.get_running_loop().call_later(_TYPING_PAUSE_SECONDS, self._preview, path)
+
+    def saved(self, path: str) -> None:
+        self.updater.call(self.updater.demands.opened, path)
+        self._saves = {save for save in self._saves if not save.done()} | {self._demand(path)}
+
+    def closed(self, path: str) -> None:
+        self._edits += 1
+        self.buffers.pop(path, None)
+        if pause := self._pauses.pop(path, None):
+            pause.cancel()
+        self.updater.call(self.updater.demands.closed, path)
+
+    def _demand(self, path: str) -> Future[None]:
+        done: Future[None] = Future()
+        done.set_running_or_notify_cancel()  # a cancelled request must not cancel it for others
+        self.updater.call(self.updater.demand, path, done)
+        return done
+
+    def _preview(self, path: str) -> None:
+        unsaved = {other: buffer.source for other, buffer in self.buffers.items() if not buffer.is_saved()}
+        if path in unsaved:
+            on_parts = partial(_call_on, asyncio.get_running_loop(), partial(self._on_preview, unsaved[path]))
+            texts = {other: source.data for other, source in unsaved.items()}
+            self.updater.call(self.updater.demands.preview, path, texts, on_parts)
+
+    def _on_preview(self, parsed: Source, parts: list[Part]) -> None:
+        if buffer := self.buffers.get(parsed.path):
+            with self._store.read() as index:
+                buffer.set_preview(parsed, parts, index)
+            self._edits += 1
+
+    async def wait_for(self, path: str | None) -> None:
+        """Until every save so far is in the index, and so is the file `path` as it is on disk."""
+        for save in [save for save in self._saves if not save.done()]:
+            await asyncio.wrap_future(save)
+        if path and (self.updater.is_outstanding(path) or not self._is_stored(path)):
+            await asyncio.wrap_future(self._demand(path))
+
+    def _is_stored(self, path: str) -> bool:
+        with self._store.read() as index:
+            stored = index.file(path)
+        return stored is not None and (stored.stamp == stamp_of(path) or stored.content == content_now(path)[0])
+
+    async def rebuild(self) -> None:
+        """Throw the index away. Returns once the new, empty one is in place."""
+        replaced: Future[None] = Future()
+        replaced.set_running_or_notify_cancel()
+        self.updater.call(self.updater.rebuild)
+        self.updater.call(replaced.set_result, None)
+        await asyncio.wrap_future(replaced)
+
+    @contextmanager
+    def view(self, checkpoint: Callable[[], None]) -> Iterator[View]:
+        with self._store.read() as index:
+            state = self._store.generation, index.version, self._edits
+            if state != self._state or self._memory.size > _MOST_REMEMBERED:
+                self._overlay = [record for buffer in self.buffers.values() for record in buffer.overlay(index)]
+                self._memory, self._state = Memory(), state
+            index.lay_over(self._overlay)
+            view = View(index, {path: buffer.source for path, buffer in self.buffers.items()}, self._memory)
+            view.checkpoint = checkpoint
+            yield view
+
+    @property
+    def names(self) -> Names:
+        if self._names[0] != self._store.generation:
+            self._names = self._store.generation, Names()
+        return self._names[1]
