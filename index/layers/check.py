@@ -53,7 +53,7 @@ class Checker:
         if conflicts and os.environ.get("XREFD_X"):
             print("\n".join(sorted({f"  CONFLICT {c}" for c in conflicts})), file=__import__("sys").stderr)
         if conflicts:
-            raise min(conflicts, key=lambda conflict: conflict.depth)
+            raise min(conflicts, key=lambda conflict: (conflict.depth, str(conflict)))
 
     def _check_problems(self, moves: Moves, traces: list[Trace]) -> Iterator[Conflict]:
         def is_code(bits: int) -> bool:

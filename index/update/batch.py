@@ -2,15 +2,17 @@
 
 import heapq
 import os
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from typing import TypeAlias
 
 from xrefd.index.commands.command import Command
 from xrefd.index.layers.layer import Layer, Plan
 from xrefd.index.store.entries import Part, UnitKey
 from xrefd.index.update.pool import Pool
 from xrefd.index.update.scratch import Scratch
-from xrefd.index.worker.jobs import LayerJob, Parts, PlanJob, Planned, Result
+from xrefd.index.worker.jobs import Indexed, LayerJob, Parts, PlanJob, Planned, Refused, Result
 
 _MOST_SCRATCH_BYTES = 2 << 30
 
@@ -29,50 +31,57 @@ class _Node:
         self.children: list[_Node] = []
         self.units: list[UnitKey] = []
         self.order = 0
+        self.may_refuse = False
         self.unfinished = 0  # units at or below it
         self.chain: list[Built] = []  # the layers that its units are parsed on
         self.built: Built | None = None
 
 
+# A unit, its layers, what to call when it is over or is skipped, whether it is urgent, whether it may refuse the layers.
+StartUnit: TypeAlias = Callable[[UnitKey, list[Built], Callable[[Result | None], None], bool, bool], None]
+
+
 class Batch:
     def __init__(self, commands: dict[UnitKey, Command], pool: Pool, scratch: Scratch, policy: str) -> None:
-        self._pool, self._scratch = pool, scratch
-        self._keys = list(commands)
-        self._sizes = {key: _size(command.file) for key, command in commands.items()}
+        self._commands, self._pool, self._scratch, self._policy = commands, pool, scratch, policy
         self._ready: list[tuple[tuple[int, int], int, _Node, UnitKey | None]] = []
         self._count = 0
         self._scratch_bytes: dict[str, int] = {}
         self._running = 0
         self._abandoned = False
+        self._refused: dict[str, list[UnitKey]] = defaultdict(list)  # by reason
+        self._is_second_round = False
         self.includers: dict[str, UnitKey] | None = None  # for each header, once the plan is there
-        if policy == "never" or len(commands) < (2 if policy == "always" else 4):
-            self._start(Plan([], [None] * len(commands), {}))
-        else:
-            self._running += 1
-            pool.submit(PlanJob(list(commands.values()), policy == "always"), self._on_plan)
+        self._plan(list(commands))
 
     @property
     def is_done(self) -> bool:
-        return not self._ready and not self._running
+        return not self._ready and not self._running and not self._refused
 
-    def _on_plan(self, result: Result) -> None:
+    def _plan(self, keys: list[UnitKey]) -> None:
+        self._running += 1
+        if self._policy == "never" or len(keys) < (2 if self._policy == "always" else 3):
+            self._on_plan(keys, None)
+        else:
+            job = PlanJob([self._commands[key] for key in keys], self._policy == "always")
+            self._pool.submit(job, partial(self._on_plan, keys))
+
+    def _on_plan(self, keys: list[UnitKey], result: Result | None) -> None:
         self._running -= 1
-        self._start(result.plan if isinstance(result, Planned) else Plan([], [None] * len(self._keys), {}))
-
-    def _start(self, plan: Plan) -> None:
-        self.includers = {path: self._keys[number] for path, number in plan.includers.items()}
+        plan = result.plan if isinstance(result, Planned) else Plan([], [None] * len(keys), {})
+        self.includers = {path: keys[number] for path, number in plan.includers.items()} | (self.includers or {})
         root = _Node(None, None)
         nodes: dict[int | None, _Node] = {None: root}
         for layer in plan.layers:
             nodes[layer.number] = _Node(layer, nodes[layer.parent])
             nodes[layer.parent].children.append(nodes[layer.number])
-        for key, number in zip(self._keys, plan.assigned, strict=True):
+        for key, number in zip(keys, plan.assigned, strict=True):
             nodes[number].units.append(key)
             for node in _path_up(nodes[number]):
                 node.unfinished += 1
         # Depth first, so that few layers exist at a time. The plan lists them in that order.
-        for order, node in enumerate(nodes.values()):
-            node.order = order
+        for order, node in enumerate(nodes.values(), self._count):
+            node.order, node.may_refuse = order, not self._is_second_round
         self._open(root)
 
     def _open(self, node: _Node) -> None:
@@ -83,19 +92,24 @@ class Batch:
             self._push((child.order - 1, -(1 << 62)), child, None)  # a little early, so that no worker waits for it
         for key in node.units:
             # Units without a layer fill the gaps while layers are being built.
-            self._push((node.order if node.layer else 1 << 30, -self._sizes[key]), node, key)
+            self._push((node.order if node.layer else 1 << 30, -_size(self._commands[key].file)), node, key)
 
     def _push(self, priority: tuple[int, int], node: _Node, key: UnitKey | None) -> None:
         self._count += 1
         heapq.heappush(self._ready, (priority, self._count, node, key))
 
-    def advance(self, start_unit: Callable[[UnitKey, list[Built], Callable[[], None]], None]) -> None:
-        """Fill the free workers. `start_unit` gets a function to call when the unit is over or is skipped."""
+    def advance(self, start_unit: StartUnit) -> None:
+        """Fill the free workers."""
+        if self._refused and not self._ready and not self._running:
+            # Units that fail alike tend to include their headers in the same order, so they get layers of their own.
+            refused, self._refused, self._is_second_round = self._refused, defaultdict(list), True
+            for keys in refused.values():
+                self._plan(keys)
         while self._ready and self._pool.busy < self._pool.size:
             _, _, node, key = heapq.heappop(self._ready)
             self._running += 1
             if key is not None:
-                start_unit(key, node.chain, partial(self._on_unit, node))
+                start_unit(key, node.chain, partial(self._on_unit, node, key), False, node.may_refuse)
             elif node.layer and node.parent:
                 node.chain, name = node.parent.chain, self._scratch.new_name()
                 # A prelude and flags belong to the lowest layer, so without that there is nothing to build on.
@@ -116,8 +130,12 @@ class Batch:
             self._scratch.remove(name)
         self._open(node)
 
-    def _on_unit(self, leaf: _Node) -> None:
+    def _on_unit(self, leaf: _Node, key: UnitKey, result: Result | None) -> None:
         self._running -= 1
+        if isinstance(result, Indexed) and result.layers_outdated:
+            self.abandon()
+        elif isinstance(result, Refused) and not self._abandoned:
+            self._refused[result.reason].append(key)
         for node in _path_up(leaf):
             node.unfinished -= 1
             if not node.unfinished and node.built:
@@ -129,6 +147,7 @@ class Batch:
         """Start nothing more, because the layers may be outdated. What is left goes into the next batch."""
         self._abandoned = True
         self._ready.clear()
+        self._refused.clear()
 
     def close(self) -> None:
         for name in self._scratch_bytes:

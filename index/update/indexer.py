@@ -19,7 +19,7 @@ from xrefd.index.update.pool import Pool
 from xrefd.index.update.scan import mark_readers_stale, store_moved
 from xrefd.index.update.scratch import Claims
 from xrefd.index.update.units import Units
-from xrefd.index.worker.jobs import Failed, FailureJob, Indexed, MoveJob, Parts, Result, UnitJob
+from xrefd.index.worker.jobs import Failed, FailureJob, Indexed, MoveJob, Parts, Refused, Result, UnitJob
 
 _COMMIT_SECONDS = 0.5  # each commit copies much of the postings table, so units are stored in groups
 _MOST_ATTEMPTS = 8  # for a unit whose files never hold still
@@ -42,7 +42,14 @@ class Indexer:
         with self._store.read() as index:
             self.outstanding = self._units.outstanding(index) - self.given_up.keys()
 
-    def start(self, key: UnitKey, layers: list[Built], on_end: Callable[[Result | None], None], urgent: bool) -> None:
+    def start(
+        self,
+        key: UnitKey,
+        layers: list[Built],
+        on_end: Callable[[Result | None], None],
+        urgent: bool,
+        may_refuse: bool = False,
+    ) -> None:
         """`on_end` gets None at once if the unit needs no parse, or another process has it."""
         if key not in self.outstanding or key in self.running or not self._claims.take(key):
             on_end(None)
@@ -55,7 +62,7 @@ class Indexer:
             on_end(None)
             return
         self.running.add(key)
-        job = UnitJob(self._units.commands[key], [layer.name for layer in layers])
+        job = UnitJob(self._units.commands[key], [layer.name for layer in layers], may_refuse=may_refuse)
         self._pool.submit(
             job, partial(self._on_result, key, job, layers, on_end, urgent), light=urgent and bool(layers)
         )
@@ -82,6 +89,9 @@ class Indexer:
             self._finished.append(Finished(key, entry, parts, result.started_ns))
             now = time.monotonic()
             self._commit_at = now if urgent else self._commit_at or now + _COMMIT_SECONDS
+        elif isinstance(result, Refused):
+            self.running.discard(key)
+            self._claims.release(key)
         elif isinstance(job, FailureJob):
             self._give_up(key, job.failure)
             self.has_lost_source |= not os.path.isfile(job.command.file)

@@ -12,9 +12,8 @@ from xrefd.index import limits
 from xrefd.index.errors import UserError
 from xrefd.index.project import Project, collect_abandoned_caches
 from xrefd.index.store.database import DamagedIndex
-from xrefd.index.store.entries import UnitKey
 from xrefd.index.store.store import Store
-from xrefd.index.update.batch import Batch, Built
+from xrefd.index.update.batch import Batch
 from xrefd.index.update.demands import Demands
 from xrefd.index.update.indexer import Indexer
 from xrefd.index.update.pool import Pool
@@ -24,7 +23,6 @@ from xrefd.index.update.scratch import Claims, Scratch
 from xrefd.index.update.status import Status
 from xrefd.index.update.units import BuildError, Units
 from xrefd.index.update.watch import Watcher
-from xrefd.index.worker.jobs import Indexed, Result
 
 _RETRY_SECONDS = 0.2  # while another process does the work
 _TEND_SECONDS = 60
@@ -163,7 +161,7 @@ class Updater:
 
     def _advance_batch(self) -> None:
         if self._batch:
-            self._batch.advance(self._start_in_batch)
+            self._batch.advance(self._indexer.start)
             if not self._batch.is_done:
                 return
             self._end_batch()
@@ -177,15 +175,7 @@ class Updater:
                 commands = {key: command for key, command in self._units.commands.items() if key in waiting}
                 self._pool.prepare(len(commands))
                 self._batch = Batch(commands, self._pool, self._scratch, self._policy)
-                self._batch.advance(self._start_in_batch)
-
-    def _start_in_batch(self, key: UnitKey, layers: list[Built], on_end: Callable[[], None]) -> None:
-        def finish(result: Result | None) -> None:
-            if isinstance(result, Indexed) and result.layers_outdated and self._batch:
-                self._batch.abandon()
-            on_end()
-
-        self._indexer.start(key, layers, finish, False)
+                self._batch.advance(self._indexer.start)
 
     def _end_batch(self) -> None:
         if self._batch:

@@ -38,6 +38,7 @@ class UnitJob(Struct, tag=True):
     command: Command
     layers: list[str]
     unsaved: dict[str, bytes] = {}
+    may_refuse: bool = False  # answer Refused, rather than parse most headers again
 
 
 class FailureJob(Struct, tag=True):
@@ -74,9 +75,15 @@ class Indexed(Struct, tag=True):
     layers_outdated: bool = False
 
 
+class Refused(Struct, tag=True):
+    """The layers do not suit the unit. Others with the same reason may be able to share new ones."""
+
+    reason: str
+
+
 class Failed(Struct, tag=True):
     reason: str
     is_fatal: bool = False  # no other job will do better
 
 
-Result: TypeAlias = Planned | Parts | Indexed | Failed
+Result: TypeAlias = Planned | Parts | Indexed | Refused | Failed

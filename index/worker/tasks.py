@@ -55,7 +55,7 @@ class Tasks:
                 moved = move_past_spacing(job.records, Source.read(job.path))
                 return jobs.Parts(list(map(as_part, moved))) if moved else jobs.Failed("its code has changed")
 
-    def _index(self, job: jobs.UnitJob) -> jobs.Indexed:
+    def _index(self, job: jobs.UnitJob) -> jobs.Result:
         command, names, started = job.command, job.layers, time.time_ns()
         if os.path.getsize(command.file) > MOST_FILE_BYTES:
             return _failure(command, f"it is larger than {MOST_FILE_BYTES >> 20} MB")
@@ -69,6 +69,8 @@ class Tasks:
                 trace = self._parse_unit(command, names[: len(layers)], layers, job.unsaved)
                 break
             except Conflict as conflict:
+                if job.may_refuse and not conflict.depth:
+                    return jobs.Refused(str(conflict))
                 layers, refused = layers[: conflict.depth], refused or str(conflict)
             except ParseError as error:
                 if not layers:
