@@ -76,6 +76,7 @@ class Kind(IntEnum):
 
 
 FUNCTIONS: Final = frozenset({Kind.FUNCTION, Kind.METHOD, Kind.CONSTRUCTOR, Kind.DESTRUCTOR})
+SPECIAL_MEMBERS: Final = frozenset({Kind.CONSTRUCTOR, Kind.DESTRUCTOR})
 VARIABLES: Final = frozenset({Kind.VARIABLE, Kind.FIELD, Kind.LOCAL, Kind.PARAMETER})
 SCOPES: Final = FUNCTIONS | {Kind.CLASS, Kind.ENUM, Kind.VARIABLE, Kind.MACRO}  # uses are grouped under these
 TYPES: Final = frozenset({Kind.CLASS, Kind.ENUM, Kind.TYPEDEF})

@@ -1,9 +1,12 @@
 """A file's bytes, and what can be read from them without a compiler."""
 
+import os
 import re
 from bisect import bisect_right
-from functools import cached_property
-from itertools import accumulate
+from collections.abc import Sequence
+from functools import cached_property, partial
+from itertools import accumulate, compress, count
+from operator import sub
 from typing import NamedTuple
 
 from xxhash import xxh3_64_intdigest
@@ -66,11 +69,16 @@ class Source:
     def __init__(self, path: str, data: bytes) -> None:
         self.path = path
         self.data = data
+        self._body_words: dict[int, tuple[bytes, ...]] = {}
 
     @classmethod
     def read(cls, path: str) -> "Source":
         with open(path, "rb") as file:
             return cls(path, file.read())
+
+    @cached_property
+    def raw_path(self) -> bytes:
+        return os.fsencode(self.path)
 
     @cached_property
     def digest(self) -> int:
@@ -86,11 +94,17 @@ class Source:
         return self.data.isascii()
 
     @cached_property
+    def _lines_not_ascii(self) -> dict[int, bytes]:
+        lines = [] if self.is_ascii else self.data.splitlines()
+        return {number: line for number, line in enumerate(lines) if not line.isascii()}
+
+    @cached_property
     def wide_lines(self) -> dict[int, bytes]:
         """The lines on which bytes and characters differ, apart from those that are only a comment."""
-        lines = [] if self.is_ascii else self.data.splitlines()
-        wide = ((number, line) for number, line in enumerate(lines) if not line.isascii())
-        return {n: line for n, line in wide if not self.code[self.line_starts[n] : self.line_starts[n + 1]].isspace()}
+        if self.is_ascii:
+            return {}
+        starts, lines = self.line_starts, self._lines_not_ascii.items()
+        return {number: line for number, line in lines if not self.code[starts[number] : starts[number + 1]].isspace()}
 
     @cached_property
     def _code_and_literals(self) -> tuple[bytes, int]:
@@ -130,27 +144,20 @@ class Source:
                 found[head.start(1)] = Macro(head[1], head.start(1), parameters, head.end(), directive)
         return found
 
-    def body_words(self, macro: Macro) -> set[bytes]:
-        return words(self.code[macro.body : macro.directive.end]).difference(macro.parameters or ())
+    def body_words(self, macro: Macro) -> tuple[bytes, ...]:
+        """Without its parameters."""
+        if macro.offset not in self._body_words:
+            found = words(self.code[macro.body : macro.directive.end]).difference(macro.parameters or ())
+            self._body_words[macro.offset] = tuple(found)
+        return self._body_words[macro.offset]
 
     @cached_property
-    def reads_counter(self) -> bool:
-        return b"__COUNTER__" in self.data
-
-    @cached_property
-    def macros_naming(self) -> dict[bytes, list[bytes]]:
-        """For each word, the macros that have it in their bodies."""
-        naming: dict[bytes, list[bytes]] = {}
-        for macro in self.macros.values():
-            for word in self.body_words(macro):
-                naming.setdefault(word, []).append(macro.name)
-        return naming
+    def _later_line_starts(self) -> list[int]:
+        """Without the first line, and without the end of the file unless a line starts there."""
+        return self.line_starts[1 : None if self.data.endswith((b"\n", b"\r")) else -1]
 
     def line_at(self, offset: int) -> int:
-        starts = self.line_starts
-        line = bisect_right(starts, offset) - 1
-        unterminated = line == len(starts) - 1 and self.data[-1:] not in (b"", b"\n", b"\r")
-        return line - unterminated
+        return bisect_right(self._later_line_starts, offset)
 
     def line(self, number: int) -> str:
         bounds = self.line_starts[number : number + 2]
@@ -161,6 +168,15 @@ class Source:
         line = self.line_at(offset)
         start = self.line_starts[line]
         return line, offset - start if self.is_ascii else len(decode(self.data[start:offset]))
+
+    def positions(self, offsets: Sequence[int]) -> tuple[list[int], list[int]]:
+        """The lines and the columns of many offsets, without a Python call for each."""
+        starts = self.line_starts
+        lines = list(map(partial(bisect_right, self._later_line_starts), offsets))
+        columns = list(map(sub, offsets, map(starts.__getitem__, lines)))
+        for number in compress(count(), map(self._lines_not_ascii.__contains__, lines)) if not self.is_ascii else ():
+            columns[number] = len(decode(self.data[starts[lines[number]] : offsets[number]]))
+        return lines, columns
 
     def offset(self, line: int, column: int) -> int:
         start = self.line_starts[min(line, len(self.line_starts) - 1)]

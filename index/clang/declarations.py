@@ -6,13 +6,15 @@ from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import Cursor, Type, lib
 from xrefd.index.clang.classes import Classes
 from xrefd.index.clang.draft import Draft, Found
-from xrefd.index.clang.events import Declared, Node
+from xrefd.index.clang.events import Declared, Local, Node
 from xrefd.index.clang.identity import Entity
 from xrefd.index.clang.unit import INSTANTIATED, Unit
-from xrefd.index.model import FUNCTIONS, SCOPES, Kind, Relation, Role, Trait
+from xrefd.index.model import FUNCTIONS, LOCALS, SCOPES, VARIABLES, Kind, Relation, Role, Trait
 from xrefd.index.source import words
 
 _TAG_TRAITS = {c.STRUCT: Trait.STRUCT, c.UNION: Trait.UNION}
+_OVERLOADABLE = frozenset({Kind.FUNCTION, Kind.CLASS})
+_UNRELATED = frozenset({Kind.ENUMERATOR, Kind.NAMESPACE, Kind.ENUM})
 _INTERNAL_LINKAGES = (2, 3)
 # In a USR: a class or enum, or a template followed by its number of arguments.
 _TYPE_IN_USR = re.compile(rb"@[SEU]@(\w+)|@ST>[^@]*@([A-Za-z_]+)")
@@ -25,28 +27,24 @@ class Declarations:
         self.locals: set[Node] = set()  # those whose declaration is recorded
         self.defaulted: set[Node] = set()
 
-    def add(self, draft: Draft, rows: list[Declared]) -> None:
+    def add(self, draft: Draft, rows: list[Declared], local_rows: list[Local]) -> None:
         unit, base, system = self._unit, draft.inclusion.base, draft.inclusion.system
         known, expansions = unit.events.cursors, draft.expansions
         for location, node, cursor, around, defines, _ in rows:
-            offset = location - base
-            if known[around][0] in c.FUNCTIONS:
-                is_variable = cursor[0] in (c.PARAMETER, c.VARIABLE)
-                if system or (is_variable and offset in expansions) or unit.owners[around] == INSTANTIATED:
-                    continue
-            entity = unit.entities[node]
-            if not entity.name:
+            if known[around][0] in c.FUNCTIONS and (system or unit.owners[around] == INSTANTIATED):
                 continue
-            if entity.kind < Kind.LOCAL:
-                self.declare(draft, offset, entity, cursor, known[around], bool(defines))
-            elif offset not in expansions:
-                self.define_local(draft, offset, node)
+            entity = unit.entities[node]
+            if entity.name and entity.kind not in LOCALS:
+                self.declare(draft, location - base, entity, cursor, known[around], bool(defines))
+        for location, node, _, _ in local_rows:
+            if location - base not in expansions and unit.entities[node].name:
+                self.define_local(draft, location - base, node)
 
     def define_local(self, draft: Draft, offset: int, node: Node) -> None:
         entity = self._unit.entities[node]
         self.locals.add(node)
         draft.add(offset, entity, Role.DEFINITION)
-        self._add_type(draft, offset, entity, entity.cursor, defines=entity.kind == Kind.LOCAL)
+        self._add_type(draft, offset, entity, entity.cursor, defines=entity.cursor[0] != c.PARAMETER)
 
     def declare(self, draft: Draft, offset: int, entity: Entity, cursor: Cursor, parent: Cursor, defines: bool) -> None:
         unit, kind = self._unit, entity.kind
@@ -61,9 +59,9 @@ class Declarations:
         start, end = unit.inclusions.extent(cursor, draft.inclusion, offset)
         is_scope = defines and kind in SCOPES
         draft.declare(Found(entity.symbol, prefix + entity.name, traits, offset, length, start, end, is_scope))
-        if unit.is_cpp and not is_member and kind in (Kind.FUNCTION, Kind.CLASS):
+        if unit.is_cpp and not is_member and kind in _OVERLOADABLE:
             _note_parameter_types(draft, entity, cursor, start, end)
-        if not draft.inclusion.system:
+        if kind not in _UNRELATED and not draft.inclusion.system:
             self._add_relations(draft, offset, entity, cursor, defines)
 
     def _add_relations(self, draft: Draft, offset: int, entity: Entity, cursor: Cursor, defines: bool) -> None:
@@ -82,12 +80,12 @@ class Declarations:
                 draft.links.add((Relation.SPECIALISES, entity.symbol, primary.symbol))
 
     def _add_type(self, draft: Draft, offset: int, entity: Entity, cursor: Cursor, defines: bool) -> None:
-        if entity.kind in (Kind.FUNCTION, Kind.METHOD):
+        if entity.kind in VARIABLES:
+            written = lib.clang_getCursorType(cursor)
+        elif entity.kind in (Kind.FUNCTION, Kind.METHOD):
             written = lib.clang_getCursorResultType(cursor)
         elif entity.kind == Kind.TYPEDEF:
             written = lib.clang_getTypedefDeclUnderlyingType(cursor)
-        elif entity.kind in (Kind.VARIABLE, Kind.FIELD, Kind.LOCAL, Kind.PARAMETER):
-            written = lib.clang_getCursorType(cursor)
         else:
             return
         if written.node not in self._named_types:

@@ -2,15 +2,33 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Sequence
+from functools import partial
+from itertools import compress, count, repeat
+from operator import add
 from typing import NamedTuple
 
 from xrefd.index.clang.identity import Entity
 from xrefd.index.clang.inclusions import Inclusion
-from xrefd.index.model import FUNCTIONS, KIND_MASK, Declaration, Kind, Relation, Role, Span, Symbol, Trait
+from xrefd.index.model import (
+    FUNCTIONS,
+    KIND_MASK,
+    SPECIAL_MEMBERS,
+    Declaration,
+    Kind,
+    Relation,
+    Role,
+    Span,
+    Symbol,
+    Trait,
+)
 from xrefd.index.source import Source
 from xrefd.index.store.moving import layout_of
 from xrefd.index.store.record import Contents, Link
 
+_as_span = partial(tuple.__new__, Span)  # several times quicker than Span(...)
+_NAMED_BY = Relation.NAMED_BY
+_DECLARED_KINDS = frozenset(kind for kind in Kind if kind < Kind.UNRESOLVED_NAME)
 _TOKEN = re.compile(rb"""[\w$\x80-\xff]+|->|[-+*/%^&|~!=<>]{1,3}|.""", re.DOTALL)
 _OPERATOR_NAME = re.compile(rb"""operator\b(?:\s*(?:\(\s*\)|\[\s*\]|""\s*\w+|[-+*/%^&|~!=<>,]+))?|~\s*\w+""")
 
@@ -32,10 +50,13 @@ class Draft:
     def __init__(self, inclusion: Inclusion) -> None:
         self.inclusion = inclusion
         self.source = inclusion.source
+        self._data = inclusion.source.data
+        self.has_generated_scopes = False  # only then can an owner say more than a position does
         self.expansions: dict[int, tuple[int, Symbol]] = {}  # by offset: the length of a macro's name, the macro
         self.rows: dict[tuple[int, Symbol], tuple[int, int, Symbol]] = {}  # by offset and symbol: roles, length, owner
         self.declarations: dict[tuple[int, Symbol], Found] = {}
         self.special_members: set[int] = set()  # where constructors and destructors are declared
+        self.notable: list[int] = []  # where the walk has more to find: a function's address, or a macro's .x = 1
         self.links: set[Link] = set()
         self.mentions: set[Symbol] = set()
         self.inactive: list[tuple[int, int]] = []
@@ -44,17 +65,20 @@ class Draft:
 
     def add(self, offset: int, entity: Entity, roles: int, owner: Symbol = 0) -> int:
         """Record an occurrence, and return its length. `owner` is its function, where clang says."""
-        name = entity.name
         if offset in self.expansions:
             length, macro = self.expansions[offset]
             roles |= Role.EXPANDED
-            if roles & Role.USE and entity.kind < Kind.UNRESOLVED_NAME:
-                self.links.add((Relation.NAMED_BY, entity.symbol, macro))
-        elif self.source.data.startswith(name, offset):
-            length = len(name)
+            if roles & Role.USE and entity.kind in _DECLARED_KINDS:
+                self.links.add((_NAMED_BY, entity.symbol, macro))
+        elif self._data.startswith(entity.name, offset):
+            length = len(entity.name)
         else:
             length, roles = self._unspelled(offset, entity, roles)
-        self.put(offset, length, entity.symbol, roles, owner)
+        key = offset, entity.symbol
+        if key in self.rows:
+            self.put(offset, length, entity.symbol, roles, owner)
+        else:
+            self.rows[key] = roles, length, owner
         return length
 
     def put(self, offset: int, length: int, symbol: Symbol, roles: int, owner: Symbol = 0) -> None:
@@ -66,7 +90,7 @@ class Draft:
 
     def _unspelled(self, offset: int, entity: Entity, roles: int) -> tuple[int, int]:
         data = self.source.data
-        special = entity.kind in (Kind.CONSTRUCTOR, Kind.DESTRUCTOR) or entity.name.startswith(b"operator")
+        special = entity.kind in SPECIAL_MEMBERS or entity.name.startswith(b"operator")
         if special and entity.kind != Kind.CONSTRUCTOR and (spaced := _OPERATOR_NAME.match(data, offset)):
             return len(spaced[0].splitlines()[0]), roles
         token = _TOKEN.match(data, offset)
@@ -75,14 +99,15 @@ class Draft:
 
     def declare(self, found: Found) -> None:
         self.declarations[found.offset, found.symbol] = found
-        if found.symbol & KIND_MASK in (Kind.CONSTRUCTOR, Kind.DESTRUCTOR):
+        self.has_generated_scopes |= found.is_scope and found.start in self.expansions
+        if found.symbol & KIND_MASK in SPECIAL_MEMBERS:
             self.special_members.add(found.offset)
 
     def contents(self, *, supplement: bool = False) -> tuple[Contents, dict[int, Declaration]]:
         """The record's contents, and the declaration around each #include that lies inside one."""
         source = self.source
         found = sorted(self.declarations.values(), key=lambda f: (f.start, -f.end, f.symbol))
-        declarations = [_declaration(source, each) for each in found]
+        declarations = _declarations(source, found)
         outer = 0
         if self.outer_scope:
             declarations.append(_borrowed(self.outer_scope, source.path))
@@ -111,22 +136,28 @@ class Draft:
     def _occurrences(
         self, found: list[Found], edges: list[int], scopes: list[int]
     ) -> list[tuple[Symbol, int, int, int, int, int]]:
-        source, starts = self.source, self.source.line_starts
-        functions = {each.symbol: (number, each) for number, each in enumerate(found, 1) if each.is_scope}
-        occurrences = []
-        for (offset, symbol), (roles, length, owner) in self.rows.items():
+        if not self.rows:
+            return []
+        offsets, symbols = zip(*self.rows, strict=True)
+        roles, lengths, owners = zip(*self.rows.values(), strict=True)
+        in_scopes = list(map(scopes.__getitem__, map(partial(bisect_right, edges[1:]), offsets)))
+        if self.has_generated_scopes:
             # Position alone cannot tell apart the functions that one macro expansion makes.
-            scope, function = functions.get(owner, (0, None))
-            if function is None or not function.start <= offset <= function.end:
-                scope = scopes[bisect_right(edges, offset) - 1]
-            if source.is_ascii:
-                line = bisect_right(starts, offset) - 1
-                column = offset - starts[line]
-            else:
-                line, column = source.position(offset)
-                length = source.position(offset + length)[1] - column
-            occurrences.append((symbol, line, column, max(length, 0), roles, scope))
-        return occurrences
+            made = {f.symbol: (n, f) for n, f in enumerate(found, 1) if f.is_scope and f.start in self.expansions}
+            for row in compress(count(), map(made.__contains__, owners)):
+                scope, function = made[owners[row]]
+                if function.start <= offsets[row] <= function.end:
+                    in_scopes[row] = scope
+        return list(zip(symbols, *_spans(self.source, offsets, lengths), roles, in_scopes, strict=True))
+
+
+def _spans(source: Source, offsets: Sequence[int], lengths: Sequence[int]) -> tuple[Sequence[int], ...]:
+    """Lines, columns and lengths, in characters."""
+    lines, columns = source.positions(offsets)
+    if source.wide_lines:
+        _, ends = source.positions(list(map(add, offsets, lengths)))
+        lengths = [max(end - column, 0) for column, end in zip(columns, ends, strict=True)]
+    return lines, columns, lengths
 
 
 def _flatten(found: list[Found], outer: int) -> tuple[list[int], list[int]]:
@@ -149,13 +180,15 @@ def _flatten(found: list[Found], outer: int) -> tuple[list[int], list[int]]:
     return edges, scopes
 
 
-def _declaration(source: Source, found: Found) -> Declaration:
-    position = source.position
-    line, column = position(found.offset)
-    end = column + found.length if source.is_ascii else max(position(found.offset + found.length)[1], column)
-    extent = Span(*position(found.start), *position(found.end))
-    name = found.qualified.decode(errors="replace")
-    return Declaration(found.symbol, name, found.traits, source.path, Span(line, column, line, end), extent)
+def _declarations(source: Source, found: list[Found]) -> list[Declaration]:
+    if not found:
+        return []
+    symbols, names, traits, offsets, lengths, starts, ends, _ = zip(*found, strict=True)
+    lines, columns, sizes = _spans(source, offsets, lengths)
+    name_spans = map(_as_span, zip(lines, columns, lines, map(add, columns, sizes), strict=True))
+    extents = map(_as_span, zip(*source.positions(starts), *source.positions(ends), strict=True))
+    texts = [name.decode(errors="replace") for name in names]
+    return list(map(Declaration, symbols, texts, traits, repeat(source.path), name_spans, extents))
 
 
 def _borrowed(scope: Declaration, path: str) -> Declaration:

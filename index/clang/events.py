@@ -1,6 +1,7 @@
 """Runs libclang's indexer, and keeps what it reports with the least possible work for each report."""
 
 import ctypes
+from operator import add, itemgetter
 from struct import Struct
 from typing import NamedTuple, TypeAlias
 
@@ -17,56 +18,72 @@ PlainCursor: TypeAlias = tuple[int, int, Node, int, int]  # cffi takes it wherev
 Use: TypeAlias = tuple[int, Node, int, Node, int, Node]
 # location, the canonical declaration, this one, its semantic parent, whether it is a definition, itself as a parent
 Declared: TypeAlias = tuple[int, Node, PlainCursor, Node, int, Node]
+Local: TypeAlias = tuple[int, Node, int, Node]  # location, the variable or parameter, its cursor kind, its function
 
 # Reading the C structs through one view of all memory is several times quicker than through cffi's fields.
 _MEMORY = memoryview((ctypes.c_char * (1 << 62)).from_address(0)).cast("B")
 _WORDS = _MEMORY.cast("Q")
 _read_use = Struct("=8xi12xQ24xI4xQQ8xI").unpack_from  # CXIdxEntityRefInfo
-_read_declared = Struct("=Q48xI4xQ12xi8xQ").unpack_from  # CXIdxDeclInfo
+_read_declared = Struct("=Qi4xQ32xI4xQ12xi8xQ").unpack_from  # CXIdxDeclInfo
 _read_cursor = Struct("=iiQQQ").unpack_from
 _DECLARED_CURSOR, _ENTITY_CURSOR = 8, 32  # offsets in CXIdxDeclInfo and CXIdxEntityInfo
 _ENTITY_USR, _ENTITY_NODE, _CONTAINER_NODE = 3, 5, 1  # offsets in words
+_VARIABLES = frozenset({cursors.VARIABLE, cursors.PARAMETER})
 
 
 class Events(NamedTuple):
-    uses: list[Use]  # sorted
-    declared: list[Declared]  # in the order of the report
-    cursors: dict[Node, PlainCursor]
+    uses: list[Use]  # by location
+    declared: list[Declared]  # in the order of the report, and without the locals
+    locals: dict[Node, Local]
+    cursors: dict[Node, PlainCursor]  # of all but those locals
     usrs: dict[Node, bytes]
 
 
 def run_indexer(parsed: Parsed) -> Events:
-    uses: set[Use] = set()  # a use in a local's initialiser is reported twice for each level of nesting
+    # A use in a local's initialiser is reported twice for each level of nesting, and one in a macro's argument
+    # as often as the body names that.
+    uses: dict[tuple[int, Node, int, Node, int], Node] = {}
     declared: dict[Node, Declared] = {}
+    locals_: dict[Node, Local] = {}
     known: dict[Node, PlainCursor] = {0: (cursors.TRANSLATION_UNIT, 0, 0, 0, 0)}
     usrs: dict[Node, bytes] = {}
-    memory, words, add_use, string, cast, char = _MEMORY, _WORDS, uses.add, ffi.string, ffi.cast, ffi.typeof("char *")
+    memory, words, string, cast, char = _MEMORY, _WORDS, ffi.string, ffi.cast, ffi.typeof("char *")
 
     def on_use(_: int, info: int) -> None:
         kind, expression, location, entity, parent, roles = _read_use(memory, info)
         target = words[(entity >> 3) + _ENTITY_NODE]
-        if target not in usrs:
+        if target in locals_:
+            if locals_[target][0] == location:
+                return  # a macro's own temporary
+        elif target not in usrs:
             known[target] = _read_cursor(memory, entity + _ENTITY_CURSOR)
             usrs[target] = string(cast(char, words[(entity >> 3) + _ENTITY_USR]))  # type: ignore[assignment]
         around = parent and words[(parent >> 3) + _ENTITY_NODE]
         if around not in known:
-            known[around] = _read_cursor(memory, parent + _ENTITY_CURSOR)
-        add_use((location, target, roles, around, kind, expression))
+            if around in locals_:
+                around = locals_[around][3]
+            else:
+                known[around] = _read_cursor(memory, parent + _ENTITY_CURSOR)
+        uses[location, target, roles, around, kind] = expression
 
     def on_declaration(_: int, info: int) -> None:
-        entity, location, container, defines, as_container = _read_declared(memory, info)
-        target, around = words[(entity >> 3) + _ENTITY_NODE], words[(container >> 3) + _CONTAINER_NODE]
-        cursor = _read_cursor(memory, info + _DECLARED_CURSOR)
+        entity, kind, node, location, container, defines, as_container = _read_declared(memory, info)
+        around = words[(container >> 3) + _CONTAINER_NODE]
         if around not in known:
             known[around] = _read_cursor(memory, container)
+        if kind in _VARIABLES and known[around][0] in cursors.FUNCTIONS:
+            locals_[node] = location, node, kind, around
+            return
+        target = words[(entity >> 3) + _ENTITY_NODE]
         known[target] = _read_cursor(memory, entity + _ENTITY_CURSOR)
-        if cursor[0] != cursors.PARAMETER and (usr := words[(entity >> 3) + _ENTITY_USR]):
+        if usr := words[(entity >> 3) + _ENTITY_USR]:
             usrs[target] = string(cast(char, usr))  # type: ignore[assignment]
         inner = as_container and words[(as_container >> 3) + _CONTAINER_NODE]
-        declared[cursor[2]] = location, target, cursor, around, defines, inner
+        declared[node] = location, target, _read_cursor(memory, info + _DECLARED_CURSOR), around, defines, inner
 
     handlers = [ffi.callback("void(P, P)", handler) for handler in (on_declaration, on_use)]
     callbacks = ffi.new("IndexerCallbacks *", {"declaration": handlers[0], "reference": handlers[1]})
     options = _LOCAL_SYMBOLS | _TEMPLATE_INSTANTIATIONS
     lib.clang_indexTranslationUnit(indexing_action, 0, callbacks, ffi.sizeof(callbacks[0]), options, parsed.handle)
-    return Events(sorted(uses), list(declared.values()), known, usrs)
+    rows = sorted(map(add, uses, zip(uses.values())), key=itemgetter(0))
+    return Events(rows, list(declared.values()), locals_, known, usrs)

@@ -3,6 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -10,13 +12,15 @@ from xrefd.index.clang import cursors as c
 from xrefd.index.clang.classes import Classes
 from xrefd.index.clang.declarations import Declarations
 from xrefd.index.clang.draft import Draft
-from xrefd.index.clang.events import Declared, Node, Use, run_indexer
+from xrefd.index.clang.events import Declared, Local, Node, Use, run_indexer
+from xrefd.index.clang.expansion import MacrosByName, MacroTable, macros_by_name
 from xrefd.index.clang.identity import Entities, named
-from xrefd.index.clang.inclusions import Inclusion, Inclusions
+from xrefd.index.clang.inclusions import Inclusion, Inclusions, Located
 from xrefd.index.clang.instances import Written, supplements
-from xrefd.index.clang.macros import CounterMacros, Preprocessing
+from xrefd.index.clang.macros import Preprocessing
 from xrefd.index.clang.outline import Outline
 from xrefd.index.clang.parse import Parsed
+from xrefd.index.clang.sieve import Sieve
 from xrefd.index.clang.sources import SourceCache
 from xrefd.index.clang.unit import INSTANTIATED, Unit
 from xrefd.index.clang.uses import Uses, is_local
@@ -32,6 +36,7 @@ _UNDECLARED = re.compile(
 )
 _NOT_FOUND = re.compile(r"'(.+)' file not found")
 _MOST_VARIANTS = 16
+_COUNTER = frozenset({b"__COUNTER__"})
 
 
 class _Extracted(NamedTuple):
@@ -47,22 +52,34 @@ class Extractor:
         self.sources = SourceCache()
         self.main_source = Source("", b"")  # of the latest unit, as it was parsed
         self._known: WeakKeyDictionary[Source, dict[int, _Extracted]] = WeakKeyDictionary()
+        self._layer_macros: dict[int, MacrosByName] = {}
         self._written: dict[str, tuple[tuple[int, ...], Written]] = {}
 
-    def extract(self, parsed: Parsed, beneath: list[Visit]) -> Trace:
-        """`beneath` holds the visits of the layers that the unit was parsed on."""
+    def extract(self, parsed: Parsed, layers: list[Trace]) -> Trace:
+        """`layers` are those that the unit was parsed on."""
         inclusions = Inclusions(parsed, self.sources)
         self.main_source = inclusions.main.source
-        in_layers = (self.sources.on_disk(visit.path) for visit in beneath)
-        counters = CounterMacros(lambda: [*in_layers, *(inclusion.source for inclusion in inclusions.own)])
-        extraction = _Extraction(parsed, inclusions, counters)
+        own = [inclusion.source for inclusion in inclusions.own]
+        macros = MacroTable(lambda: [*map(self._macros_in, layers), macros_by_name(own)])
+        extraction = _Extraction(parsed, inclusions, macros)
         done = extraction.run(self._known)
         visits, forced = extraction.visits(done)
         by_path = defaultdict(list)
-        for visit in (*beneath, *visits):
+        for visit in chain(*(layer.visits for layer in layers), visits):
             by_path[visit.path].append(visit)
         extra = extraction.supplements(lambda path: self._written_in(path, by_path[path]))
-        return Trace(visits, forced, extra, extraction.problems, _absent_names(inclusions, extraction.problems))
+        problems = extraction.problems
+        extraction.release()
+        return Trace(visits, forced, extra, problems, _absent_names(inclusions, problems))
+
+    def _macros_in(self, layer: Trace) -> MacrosByName:
+        key = layer.visits[0].key
+        if key not in self._layer_macros:
+            if len(self._layer_macros) > _MOST_VARIANTS:
+                del self._layer_macros[next(iter(self._layer_macros))]
+            self._layer_macros[key] = macros_by_name(self.sources.on_disk(visit.path) for visit in layer.visits)
+        self._layer_macros[key] = self._layer_macros.pop(key)  # so that it is the last to go
+        return self._layer_macros[key]
 
     def _written_in(self, path: str, visits: list[Visit]) -> Written:
         keys = tuple(visit.key for visit in visits)
@@ -78,34 +95,52 @@ class _Meanings(dict[Node, bytes | Symbol]):
         self._unit = unit
 
     def __missing__(self, node: Node) -> bytes | Symbol:
-        usr = self._unit.events.usrs.get(node, b"c:@")  # an unused parameter has only its place
+        usr = self._unit.events.usrs.get(node, b"c:@")  # a local has only its place
         meaning = self[node] = usr if usr.startswith(b"c:@") or is_local(usr) else self._unit.entities[node].symbol
         return meaning
 
 
 class _Extraction:
-    def __init__(self, parsed: Parsed, inclusions: Inclusions, counters: CounterMacros) -> None:
+    def __init__(self, parsed: Parsed, inclusions: Inclusions, macros: MacroTable) -> None:
         self._parsed, self._inclusions = parsed, inclusions
         self._preprocessing = Preprocessing(inclusions)
         events = run_indexer(parsed)
-        entities = Entities(events, inclusions, counters)
+        entities = Entities(events, inclusions, lambda name: macros.reaches(name, _COUNTER))
         self._unit = unit = Unit(parsed.handle, parsed.command.language, inclusions, events, entities)
         self._classes = Classes(unit)
         self._declarations = Declarations(unit, self._classes)
         self._uses = Uses(unit, self._classes, self._declarations)
         self._outline = Outline(unit)
         self._walker = Walker(unit, self._classes, self._declarations, parsed.command.options)
+        self._sieve = Sieve(unit, macros, parsed.command.options)
         self._meanings = _Meanings(unit)
-        owners = unit.owners
-        self._written = self._by_inclusion(row for row in events.uses if owners[row[3]] != INSTANTIATED)
-        self._instantiated = self._by_inclusion(row for row in events.uses if owners[row[3]] == INSTANTIATED)
-        declared = [row for row in events.declared if inclusions.is_own(row[0])]
-        self._declared: dict[Inclusion, list[Declared]] = dict(inclusions.split(sorted(declared)))
+        instances = {node for node in set(map(itemgetter(3), events.uses)) if unit.owners[node] == INSTANTIATED}
+        written = [row for row in events.uses if row[3] not in instances] if instances else events.uses
+        added = [row for row in events.uses if row[3] in instances and row[1] not in events.locals] if instances else []
+        self._written: dict[Inclusion, list[Use]] = dict(inclusions.split(written))
+        self._instantiated: dict[Inclusion, list[Use]] = dict(inclusions.split(added))
+        self._declared: dict[Inclusion, list[Declared]] = self._own_rows(events.declared)
+        self._locals: dict[Inclusion, list[Local]] = self._own_rows(events.locals.values())
         self._errors: dict[Inclusion, list[str]] = defaultdict(list)
         self.problems = [self._problem(error.location.raw, error.message) for error in parsed.errors()]
 
-    def _by_inclusion(self, rows: Iterable[Use]) -> dict[Inclusion, list[Use]]:
-        return dict(self._inclusions.split(list(rows)))
+    def _own_rows(self, rows: Iterable[Located]) -> dict[Inclusion, list[Located]]:
+        is_own = self._inclusions.is_own
+        return dict(self._inclusions.split(sorted([row for row in rows if is_own(row[0])], key=itemgetter(0))))
+
+    def _written_locals(self, inclusion: Inclusion) -> list[Local]:
+        owners = self._unit.owners
+        return (
+            []
+            if inclusion.system
+            else [row for row in self._locals.get(inclusion, ()) if owners[row[3]] != INSTANTIATED]
+        )
+
+    def release(self) -> None:
+        """Free the large tables now. They are part of cycles, and collecting those would first walk through them."""
+        unit = self._unit
+        for table in (*unit.events, unit.entities, unit.owners, self._meanings, vars(self)):
+            table.clear()
 
     def _problem(self, raw: int, message: str) -> Problem:
         inclusion, offset = self._inclusions.locate(raw)
@@ -158,20 +193,22 @@ class _Extraction:
         used = [(row[0] - base, meanings[row[1]], row[2]) for row in self._written.get(inclusion, ())]
         macros = self._preprocessing.uses.get(inclusion, ())
         facts = inclusion.source.digest, inclusion.system, *inclusion.skipped, *inclusion.includes, *macros
-        return hash((facts, frozenset(declared), frozenset(used)))
+        variables = [row[0] - base for row in self._written_locals(inclusion)]
+        return hash((facts, frozenset(declared), frozenset(used), frozenset(variables)))
 
     def _extract(self, family: list[Inclusion], done: dict[Inclusion, _Extracted]) -> None:
         drafts = self._unit.drafts = {inclusion: Draft(inclusion) for inclusion in family}
         for draft in drafts.values():
             self._preprocessing.add_to(draft)
         for inclusion, draft in drafts.items():
-            self._declarations.add(draft, self._declared.get(inclusion, []))
+            self._declarations.add(draft, self._declared.get(inclusion, []), self._written_locals(inclusion))
         own_code = {inclusion: draft for inclusion, draft in drafts.items() if not inclusion.system}
         for inclusion, draft in own_code.items():
             self._uses.add(draft, self._written.get(inclusion, []), inclusion.base)
             _add_undeclared_calls(draft, self._errors.get(inclusion, []))
         for inclusion, draft in own_code.items():
-            self._walker.walk(draft, self._outline.roots.get(inclusion, []))
+            roots = self._outline.roots.get(inclusion, [])
+            self._walker.walk(draft, self._sieve.worth_walking(draft, roots, self._written_locals(inclusion)))
         enclosing: dict[Inclusion | None, dict[int, Declaration]] = {}
         for inclusion, draft in drafts.items():
             draft.outer_scope = enclosing.get(inclusion.parent, {}).get(_directive_of(inclusion))

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import Cursor, ffi, lib, text
-from xrefd.index.clang.events import Events, Node
+from xrefd.index.clang.events import Events, Local, Node
 from xrefd.index.clang.inclusions import Inclusion, Inclusions
-from xrefd.index.model import Kind, Symbol, encode, make_symbol, unresolved_symbol
+from xrefd.index.model import SPECIAL_MEMBERS, Kind, Symbol, make_symbol, unresolved_symbol
 from xrefd.index.source import IDENTIFIER
 
 _KINDS = {
@@ -25,10 +25,12 @@ _KINDS = {
     c.PARAMETER: Kind.PARAMETER,
     c.CONCEPT: Kind.CONCEPT,
 }
+_MAY_BE_UNNAMED = frozenset({Kind.CLASS, Kind.ENUM, Kind.FIELD})
 _OFFSET = re.compile(rb"@\d")  # in the USR of anything local, or inside an unnamed struct
 _UNNAMED_TAG = re.compile(rb"@[SUE]A@\w+$")  # typedef struct {...} name; libclang lends the struct that name
 _FORWARDING_PARAMETER = re.compile(rb"#(?:P&*1?|&&)t\d")  # Args... args, or T &&t
-_MOST_REMEMBERED = 200_000
+_MOST_REMEMBERED = 100_000
+_LOCAL, _PARAMETER = Kind.LOCAL, Kind.PARAMETER  # looking up an enum's member is slow
 
 
 class Entity:
@@ -56,7 +58,7 @@ def unresolved(name: bytes, qualifier: bytes = b"") -> Entity:
 
 def place_identity(inclusion: Inclusion, offset: int) -> bytes:
     source = inclusion.source
-    return b"%s:%d" % (encode(source.path), source.rank(offset))
+    return b"%s:%d" % (source.raw_path, source.rank(offset))
 
 
 _NOTHING = Entity(0, Kind.LOCAL, b"", False, b"", None)
@@ -74,8 +76,21 @@ class Entities(dict[Node, Entity]):
             _by_usr.clear()
 
     def __missing__(self, node: Node) -> Entity:
-        entity = self[node] = self._identify(self._events.cursors[node], self._events.usrs.get(node))
+        if local := self._events.locals.get(node):
+            entity = self[node] = self._local(local)
+        else:
+            entity = self[node] = self._identify(self._events.cursors[node], self._events.usrs.get(node))
         return entity
+
+    def _local(self, local: Local) -> Entity:
+        location, node, cursor_kind, function = local
+        cursor = cursor_kind, 0, node, 1, self._events.cursors[function][4]
+        kind, name = _PARAMETER if cursor_kind == c.PARAMETER else _LOCAL, c.spelling(cursor)
+        if name[-1:].isdigit() and self._is_numbered_by_counter(cursor, name):
+            name = name.rstrip(b"0123456789")
+        return Entity(
+            make_symbol(kind, name, place_identity(*self._inclusions.locate(location))), kind, name, False, b"", cursor
+        )
 
     def of(self, cursor: Cursor) -> Entity:
         """The entity of a declaration found in the tree. An instantiation stands for its pattern."""
@@ -85,7 +100,7 @@ class Entities(dict[Node, Entity]):
 
     def exactly(self, cursor: Cursor) -> Entity:
         canonical = lib.clang_getCanonicalCursor(cursor)
-        if canonical.node not in self:
+        if canonical.node not in self and canonical.node not in self._events.locals:
             self[canonical.node] = self._identify(as_plain(canonical), None)
         return self[canonical.node]
 
@@ -124,10 +139,10 @@ class Entities(dict[Node, Entity]):
         if kind is None:
             return _NOTHING
         name = self._name(cursor, kind)
-        if kind == Kind.PARAMETER:
+        if kind is _PARAMETER:
             return self._by_place(cursor, kind, name, b"")
         usr = usr or text(lib.clang_getCursorUSR(cursor))
-        if kind in (Kind.CLASS, Kind.ENUM, Kind.FIELD) and (not IDENTIFIER.fullmatch(name) or _UNNAMED_TAG.search(usr)):
+        if kind in _MAY_BE_UNNAMED and (not IDENTIFIER.fullmatch(name) or _UNNAMED_TAG.search(usr)):
             name = b""
         if name[-1:].isdigit() and self._is_numbered_by_counter(cursor, name):
             in_function = lib.clang_getCursorLexicalParent(cursor).kind in c.FUNCTIONS
@@ -143,7 +158,7 @@ class Entities(dict[Node, Entity]):
         # The file in a typedef's USR is whichever declared it first.
         if b"@aN@" in usr or (file != b"c:" and kind != Kind.TYPEDEF):
             # A file-local USR holds only the base name, so a/util.c and b/util.c would collide.
-            path = encode(self._inclusions.locate_cursor(cursor)[0].source.path)
+            path = self._inclusions.locate_cursor(cursor)[0].source.raw_path
             return Entity(make_symbol(kind, name, path + identity), kind, name, forwards, usr, cursor)
         known = _by_usr[usr] = make_symbol(kind, name, identity), kind, name, forwards
         return Entity(*known, usr, cursor)
@@ -170,7 +185,7 @@ class Entities(dict[Node, Entity]):
     @staticmethod
     def _name(cursor: Cursor, kind: Kind | None) -> bytes:
         name = c.spelling(cursor)
-        return name.partition(b"<")[0] if kind in (Kind.CONSTRUCTOR, Kind.DESTRUCTOR) else name
+        return name.partition(b"<")[0] if kind in SPECIAL_MEMBERS else name
 
 
 def as_plain(cursor: Cursor) -> tuple[int, int, Node, int, int]:

@@ -6,18 +6,20 @@ The header's main record then stays the same for all units.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import cached_property
 
-from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import Cursor
 from xrefd.index.clang.classes import Classes
 from xrefd.index.clang.draft import Draft
 from xrefd.index.clang.events import Use
 from xrefd.index.clang.inclusions import Inclusion
 from xrefd.index.clang.unit import Unit
-from xrefd.index.clang.uses import Uses, is_local
-from xrefd.index.model import KIND_MASK, Kind, Relation, Role, Symbol
+from xrefd.index.clang.uses import Uses, is_local_variable
+from xrefd.index.model import KIND_MASK, LOCALS, Kind, Relation, Role, Symbol
 from xrefd.index.source import IDENTIFIER, Source
 from xrefd.index.store.record import Contents, Link, Record
+
+_MACROS = frozenset({Kind.MACRO, Kind.MACRO_NAME})
 
 
 class Written:
@@ -26,7 +28,6 @@ class Written:
     def __init__(self, records: list[Record]) -> None:
         self._records = records
         self._resolved: dict[Symbol, set[tuple[int, int]]] = {}
-        self._macros: dict[int, dict[int, tuple[int, Symbol]]] = {}
 
     def has(self, symbol: Symbol, position: tuple[int, int]) -> bool:
         if symbol not in self._resolved:
@@ -37,15 +38,17 @@ class Written:
     def has_link(self, link: Link) -> bool:
         return any(link[2] in record.linked(link[1], link[0], as_subject=True) for record in self._records)
 
-    def macro_at(self, line: int, column: int) -> tuple[int, Symbol] | None:
-        if line not in self._macros:
-            self._macros[line] = {
-                row[1]: (row[2], symbol)
-                for record in self._records
-                for symbol, row in record.on_line(line)
-                if symbol & KIND_MASK in (Kind.MACRO, Kind.MACRO_NAME) and not row[3] & Role.CANDIDATE
-            }
-        return self._macros[line].get(column)
+    @cached_property
+    def macros(self) -> dict[tuple[int, int], tuple[int, Symbol]]:
+        """By line and column: the length of each expanded macro's name, and the macro."""
+        return {
+            row[:2]: (row[2], symbol)
+            for record in self._records
+            for symbol in record.symbols
+            if symbol & KIND_MASK in _MACROS
+            for row in record.rows_of(symbol)
+            if not row[3] & Role.CANDIDATE
+        }
 
 
 def supplements(
@@ -81,21 +84,21 @@ def supplements(
 
 
 def _add_new_uses(unit: Unit, uses: Uses, draft: Draft, base: int, rows: list[Use], written: Written) -> None:
-    source, usrs, known = draft.source, unit.events.usrs, unit.events.cursors
+    source = draft.source
     new, seen = [], set()
     for row in rows:
         location, node = row[:2]
-        if (location, node) in seen or (known[node][0] in (c.VARIABLE, c.PARAMETER) and is_local(usrs[node])):
+        if (location, node) in seen or is_local_variable(unit, node):
             continue
         entity, position = unit.entities[node], source.position(location - base)
         # Each instantiation of a forwarder may reach another constructor.
         if not entity.forwards:
             seen.add((location, node))
-            if entity.kind >= Kind.LOCAL or written.has(entity.symbol, position):
+            if entity.kind in LOCALS or written.has(entity.symbol, position):
                 continue
         if not _is_worth_keeping(unit, source, location - base, row):
             continue
-        if macro := written.macro_at(*position):
+        if macro := written.macros.get(position):
             draft.expansions[location - base] = macro
         new.append(row)
     uses.add(draft, new, base)

@@ -3,8 +3,9 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Iterator
+from functools import lru_cache
+from operator import itemgetter
 
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import Cursor, lib
@@ -13,11 +14,15 @@ from xrefd.index.clang.events import Node
 from xrefd.index.clang.inclusions import Inclusion, Inclusions
 from xrefd.index.layers.layer import LAYER_SUFFIX
 from xrefd.index.model import LARGE_INACTIVE_CODE, Kind, Role, Symbol, Trait, file_symbol, macro_symbol, make_symbol
-from xrefd.index.source import CONDITIONALS, IDENTIFIER, KEYWORDS, Directive, Macro, Source, words
+from xrefd.index.source import CONDITIONALS, IDENTIFIER, KEYWORDS, Directive, Macro, words
 
 _BARE_ARGUMENT = re.compile(rb"[(,]\s*([A-Za-z_]\w*)\s*(?=[,)])")
 _HEADER_NAME = re.compile(rb'"[^"\n]*"|<[^>\n]*>|\w+')
 _MOST_INACTIVE_BYTES = 1 << 16  # beyond this a query searches the text instead; generated files skip megabytes
+
+
+_BODY_NAME, _INACTIVE_NAME = Kind.BODY_NAME, Kind.INACTIVE_NAME
+_bare = lru_cache(1 << 14)(make_symbol)
 
 
 class Preprocessing:
@@ -83,7 +88,9 @@ class Preprocessing:
 
     def add_bare_arguments(self, draft: Draft) -> None:
         """Call this last. In LIST(DECLARE), clang records no use of DECLARE, as it expands only later."""
-        taken, code = {offset for offset, _ in draft.rows}, draft.source.code
+        if not self.uses.get(draft.inclusion):
+            return
+        taken, code = set(map(itemgetter(0), draft.rows)), draft.source.code
         covered = 0
         for start, end, _ in self.uses[draft.inclusion]:
             if end > covered:
@@ -106,7 +113,7 @@ def _add_definition(draft: Draft, macro: Macro) -> None:
     code = source.code
     for word in IDENTIFIER.finditer(code, macro.body, end):
         if word[0] not in KEYWORDS and word[0] not in (macro.parameters or ()) and not _is_pasted(code, word):
-            draft.put(word.start(), len(word[0]), make_symbol(Kind.BODY_NAME, word[0]), Role.USE)
+            draft.put(word.start(), len(word[0]), _bare(_BODY_NAME, word[0]), Role.USE)
 
 
 def _is_pasted(code: bytes, word: re.Match[bytes]) -> bool:
@@ -160,25 +167,4 @@ def _add_inactive_words(draft: Draft, inactive: list[tuple[int, int]]) -> None:
         return
     for start, end in inactive:
         names = words(draft.source.code[start:end]) - KEYWORDS
-        draft.mentions.update(make_symbol(Kind.INACTIVE_NAME, name) for name in names if not name[:1].isdigit())
-
-
-class CounterMacros:
-    """The macros whose expansion may read __COUNTER__."""
-
-    def __init__(self, sources: Callable[[], list[Source]]) -> None:
-        self._sources = sources
-
-    def __call__(self, name: bytes) -> bool:
-        return name in self._names
-
-    @cached_property
-    def _names(self) -> set[bytes]:
-        sources, names, new = self._sources(), set[bytes](), {b"__COUNTER__"}
-        if not any(source.reads_counter for source in sources):
-            return names
-        while new:
-            names |= new
-            users = (source.macros_naming for source in sources)
-            new = {macro for naming in users for word in naming.keys() & new for macro in naming[word]} - names
-        return names
+        draft.mentions.update(_bare(_INACTIVE_NAME, name) for name in names if not name[:1].isdigit())

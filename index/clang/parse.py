@@ -8,6 +8,9 @@ from contextlib import contextmanager
 from functools import cache
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from xrefd.index.clang import cursors
 from xrefd.index.clang.api import Location, builtin_headers, ffi, lib, text
 from xrefd.index.commands.command import Command
 
@@ -133,3 +136,13 @@ def parse(
         yield Parsed(handle, command.file, command, unsaved or {}, started)
     finally:
         lib.clang_disposeTranslationUnit(handle)
+
+
+def predefined_macros(command: Command) -> set[bytes]:
+    """From the compiler, the flags and the forced includes."""
+    try:
+        with parse(replace(command, file="/empty"), None, {"/empty": b"\n"}) as parsed:
+            found = cursors.children(lib.clang_getTranslationUnitCursor(parsed.handle))
+            return {cursors.spelling(cursor) for cursor in found if cursor.kind == cursors.MACRO_DEFINITION}
+    except ParseError:
+        return set()

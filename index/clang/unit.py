@@ -15,18 +15,14 @@ class Owners(dict[Node, int]):
 
     def __init__(self, events: Events) -> None:
         self._cursors = events.cursors
-        self._function_of_local: dict[Node, Node] = {}
-        # The indexer reports the declarations of no instantiation, apart from its locals.
+        # The indexer reports the declarations of no instantiation, apart from what is local to it.
         for _, canonical, cursor, around, _, inner in events.declared:
-            if events.cursors[around][0] in c.FUNCTIONS:
-                self._function_of_local[canonical] = around
-            else:
+            if events.cursors[around][0] not in c.FUNCTIONS:
                 self[canonical] = self[cursor[2]] = self[inner] = canonical if cursor[0] in c.FUNCTIONS else 0
         self[0] = 0
 
     def __missing__(self, node: Node) -> int:
-        function = self._function_of_local.get(node)
-        owner = self[node] = self[function] if function else self.of(self._cursors[node])
+        owner = self[node] = self.of(self._cursors[node])
         return owner
 
     def of(self, cursor: Cursor) -> int:

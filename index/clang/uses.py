@@ -11,17 +11,26 @@ from xrefd.index.clang.events import Node, Use
 from xrefd.index.clang.forwarding import Forwarding
 from xrefd.index.clang.identity import Entity, unresolved
 from xrefd.index.clang.unit import Unit
-from xrefd.index.model import FUNCTIONS, VARIABLES, Kind, Role
+from xrefd.index.model import FUNCTIONS, LOCALS, VARIABLES, Kind, Role
 
 _CLANG_ROLES = Role.USE | Role.READ | Role.WRITE | Role.CALL | Role.ADDRESS  # clang numbers these as we do
 _CLANG_IMPLICIT = 256
+_CLASS, _FUNCTION = Kind.CLASS, Kind.FUNCTION  # looking up an enum's member is slow
 
 _INDEX = rb"\[(?:[^\[\]]|\[[^\[\]]*\])*\]"
 # After a name: the rest of s.a[i].b = 1, which writes to s as well as to b.
 _PART_IS_WRITTEN = re.compile(rb"\w+(?:\s*(?:\.\s*\w+|%s))++\s*(?:(=)(?!=)|(?:[-+*/%%|&^]|<<|>>)=|\+\+|--)" % _INDEX)
 _IS_CALLED_INDIRECTLY = re.compile(rb"\w+(?:\s*%s)*+\s*(\)\s*)?\(" % _INDEX)  # table[i](), (*o->f)()
+_MAY_GO_ON = re.compile(rb"\w++\s*+(?:[.\[(]|\)\s*\()")  # a quick test for both of those
 _QUALIFIER = re.compile(rb"(\w+)\s*::\s*$")
 _IS_CALLED = re.compile(rb"\w+\s*(?:<[^;{}]*>\s*)?\(")
+
+
+def is_local_variable(unit: Unit, node: Node) -> bool:
+    events = unit.events
+    return node in events.locals or (
+        events.cursors[node][0] in (c.VARIABLE, c.PARAMETER) and is_local(events.usrs[node])
+    )
 
 
 def is_local(usr: bytes) -> bool:
@@ -45,26 +54,25 @@ class Uses:
         self._forwarding = Forwarding(unit)
 
     def add(self, draft: Draft, rows: list[Use], base: int) -> None:
-        unit, expansions = self._unit, draft.expansions
-        entities, owners, usrs, defaulted = unit.entities, unit.owners, unit.events.usrs, self._declarations.defaulted
-        declared_locals = self._declarations.locals
+        unit, expansions, needs_owners = self._unit, draft.expansions, draft.has_generated_scopes
+        entities, owners, defaulted = unit.entities, unit.owners, self._declarations.defaulted
+        declared_locals, owner = self._declarations.locals, 0
         for location, node, roles, around, cursor_kind, expression in rows:
             offset = location - base
-            if offset in expansions and node not in declared_locals and _is_local_variable(unit, node, usrs[node]):
+            if offset in expansions and node not in declared_locals and is_local_variable(unit, node):
                 continue  # a macro's own temporary
             entity = entities[node]
             if not entity.name or roles & _CLANG_IMPLICIT or (around in defaulted and cursor_kind in c.EXPRESSIONS):
                 continue
-            function = owners[around]
-            owner = entities[function].symbol if function > 0 else 0
-            roles &= _CLANG_ROLES
-            if entity.kind in VARIABLES:
-                if entity.kind >= Kind.LOCAL and node not in declared_locals and not self._define(node):
-                    continue
-                draft.add(offset, entity, self._variable_roles(draft, offset, entity, roles, cursor_kind), owner)
-            elif entity.kind in FUNCTIONS:
-                self.add_function(draft, offset, entity, roles, cursor_kind, expression, owner)
-            elif entity.kind != Kind.CLASS:
+            if needs_owners:
+                owner = entities[owners[around]].symbol if owners[around] > 0 else 0
+            kind = entity.kind
+            if kind in VARIABLES:
+                if kind not in LOCALS or node in declared_locals or self._define(node):
+                    draft.add(offset, entity, self._variable_roles(draft, offset, entity, roles, cursor_kind), owner)
+            elif kind in FUNCTIONS:
+                self.add_function(draft, offset, entity, roles & _CLANG_ROLES, cursor_kind, expression, owner)
+            elif kind is not _CLASS:
                 draft.add(offset, entity, Role.USE, owner)
             elif around != node or not _names_special_member(draft, offset):
                 self.add_class(draft, offset, entity, owner)
@@ -95,6 +103,7 @@ class Uses:
             return
         if not roles & Role.CALL:
             roles |= Role.ADDRESS
+            draft.notable.append(offset)
         if self._unit.is_cpp:
             target = lib.clang_getCursorReferenced((cursor_kind, 0, 0, expression, self._unit.handle))
             if target.kind == c.OVERLOAD_SET:
@@ -106,7 +115,7 @@ class Uses:
                 for constructor in self._forwarding.constructors(target):
                     if constructor.symbol != entity.symbol:
                         draft.add(offset, constructor, IMPLICIT_CALL, owner)
-            if entity.kind != Kind.FUNCTION and draft.source.data[offset - 2 : offset] == b"::" and roles & Role.CALL:
+            if entity.kind is not _FUNCTION and draft.source.data[offset - 2 : offset] == b"::" and roles & Role.CALL:
                 roles |= Role.DIRECT
         draft.add(offset, entity, roles & ~(Role.READ | Role.WRITE), owner)
 
@@ -121,11 +130,16 @@ class Uses:
             draft.add(offset, entity, Role.USE, owner)
 
     def _variable_roles(self, draft: Draft, offset: int, entity: Entity, roles: int, cursor_kind: int) -> int:
+        roles &= _CLANG_ROLES
         if roles & (Role.WRITE | Role.CALL | Role.ADDRESS):
             return roles
-        if entity.kind == Kind.FIELD and cursor_kind in (c.UNEXPOSED_EXPR, c.MEMBER_REF):
+        if cursor_kind in (c.UNEXPOSED_EXPR, c.MEMBER_REF) and entity.kind == Kind.FIELD:
+            if cursor_kind == c.UNEXPOSED_EXPR and offset in draft.expansions:
+                draft.notable.append(offset)
             return roles | Role.WRITE if cursor_kind == c.UNEXPOSED_EXPR else roles  # .x = 1, or offsetof(s, x)
         code = draft.source.code
+        if not _MAY_GO_ON.match(code, offset):
+            return roles | Role.READ
         if (call := _IS_CALLED_INDIRECTLY.match(code, offset)) and self._holds_function(entity, call, code):
             return roles | Role.READ | Role.CALL
         if not roles & Role.READ and (write := _PART_IS_WRITTEN.match(code, offset)):
@@ -142,10 +156,6 @@ class Uses:
         while held.kind == c.POINTER_TYPE:
             held = lib.clang_getPointeeType(held)
         return held.kind in c.FUNCTION_TYPES
-
-
-def _is_local_variable(unit: Unit, node: Node, usr: bytes) -> bool:
-    return unit.events.cursors[node][0] in (c.VARIABLE, c.PARAMETER) and is_local(usr)
 
 
 def _names_special_member(draft: Draft, offset: int) -> bool:

@@ -80,8 +80,7 @@ def _check_rivals(
             depth = min(map(moves.depth, (segment, *moves.segments_of(declarers & moved))))
             yield Conflict(
                 depth,
-                f"{segment.source.path} might choose another {_name(index, rival)}"
-                + f" {index.declared[rival]} {next(moves.segments_of(declarers & moved)).source.path}",
+                f"{segment.source.path} might choose another {_name(index, rival)}",
             )
 
 
@@ -106,14 +105,16 @@ def _could_win(index: LookupIndex, segment: Segment, rival: Symbol, found: Symbo
     if not (new.signature or is_in_reach or not new.namespace or (old and old.namespace == new.namespace)):
         return False
     # An overload for a type cannot attract the calls in text that does not know the type.
-    bound = {symbol >> NAME_SHIFT for symbol in segment.binds}
-    named = {name for name in new.signature if name_hash(name) in bound}
     unknown = {name for name in new.signature if not index.definers_of_type.get(name, visible) & visible}
     if rival & KIND_MASK == Kind.CLASS:
-        return all(segment.has_template_argument(new.name, name) for name in unknown)
-    if not is_operator:
-        return unknown <= named  # a pointer or reference needs no definition
-    return not unknown and (old is not None or bool(named) or not new.signature)
+        # A pointer or reference needs no definition.
+        arguments = segment.template_arguments(new.name)
+        return unknown <= arguments
+    if is_operator and unknown:
+        return False
+    bound = {symbol >> NAME_SHIFT for symbol in segment.binds}
+    named = {name for name in new.signature if name_hash(name) in bound}
+    return unknown <= named and (not is_operator or old is not None or bool(named) or not new.signature)
 
 
 def _check_usings(index: LookupIndex, moves: Moves, segment: Segment, other: Segment) -> Iterator[Conflict]:

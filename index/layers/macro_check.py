@@ -20,6 +20,8 @@ class MacroIndex:
         self._readers: dict[bytes, list[Segment]] = defaultdict(list)
         self._reads: dict[Segment, frozenset[bytes]] = {}
         self._words: dict[bytes, bytes] = {}  # so that all the sets share one copy of each word
+        self.object_like: set[bytes] = set()
+        self.function_like: set[bytes] = set()
         self.related: dict[Segment, int] = defaultdict(int)
 
     def add(self, segments: list[Segment]) -> None:
@@ -40,7 +42,8 @@ class MacroIndex:
     def learn_bodies(self, segment: Segment) -> None:
         for name, setting in segment.settings.items():
             if setting.macro:
-                self._bodies[name] |= setting.source.body_words(setting.macro)
+                (self.object_like if setting.macro.parameters is None else self.function_like).add(name)
+                self._bodies[name].update(setting.source.body_words(setting.macro))
 
     def reads(self, segment: Segment) -> frozenset[bytes] | set[bytes]:
         known = self._reads.get(segment)
@@ -95,7 +98,7 @@ def _suspects(index: MacroIndex, moves: Moves) -> Mapping[bytes, Iterable[Segmen
     for segment, hidden, early in moves.moved:
         for other in moves.segments_of((hidden | early) & index.related[segment]):
             if not (segment.system and other.system):
-                for name in other.settings.keys() & index.reads(segment):
+                for name in index.reads(segment).intersection(other.settings):
                     readers[name].add(segment)
     return {**readers, **{name: moves.shared for segment in moves.unshared for name in segment.settings}}
 
@@ -107,21 +110,19 @@ class _Difference(NamedTuple):
     in_text: bool
     in_symbol: bool  # which header defines a macro decides its symbol
     is_system: bool
-    is_function_like: bool
 
 
 def _compare(a: Setting | None, b: Setting | None, strings: frozenset[bytes], outside: set[str]) -> _Difference:
     defined = [(setting, setting.macro) for setting in (a, b) if setting and setting.macro]
     is_system = all(setting.system for setting in (a, b) if setting)
-    is_function_like = all(macro.parameters is not None for _, macro in defined)
     if len(defined) < 2 or is_system:
         differs = len(defined) == 1
-        return _Difference(differs, differs, differs, is_system, is_function_like)
+        return _Difference(differs, differs, differs, is_system)
     meanings = {meaning(setting.source, macro, strings) for setting, macro in defined}
     texts = {setting.source.data[macro.offset : macro.directive.end].strip() for setting, macro in defined}
     paths = {setting.source.path for setting, _ in defined}
     in_symbol = len(paths) > 1 and not paths <= outside
-    return _Difference(len(meanings) > 1, len(texts) > 1, in_symbol, is_system, is_function_like)
+    return _Difference(len(meanings) > 1, len(texts) > 1, in_symbol, is_system)
 
 
 def _notices(index: MacroIndex, segment: Segment, name: bytes, difference: _Difference) -> bool:
@@ -135,6 +136,6 @@ def _notices(index: MacroIndex, segment: Segment, name: bytes, difference: _Diff
         return True
     own = segment.settings.get(name)
     written = segment.words_before(own.first) if own else segment.words_before()
-    if difference.is_function_like and not segment.may_invoke(name):
-        written.discard(name)  # a field or variable of the same name
+    variables = [word for word in written & index.function_like if word not in index.object_like]
+    written -= set(variables) - segment.invoked  # such as a parameter named min
     return name in (index.expanded(written) if difference.in_meaning else written)

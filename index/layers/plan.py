@@ -1,41 +1,55 @@
 """Chooses the layers: a tree in which each branch adds the headers that its units have in common."""
 
-import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
 from xrefd.index.commands.command import Command
+from xrefd.index.layers.conditions import Conditions
 from xrefd.index.layers.layer import Layer, Plan
 from xrefd.index.layers.scan import Header, Preamble, Scanner, read_preamble
 from xrefd.index.layers.search import HeaderName
 from xrefd.index.layers.settings import final_flags, flag_as_source, meaning, string_flags
+from xrefd.index.layers.tree import Branch, Costs, arrange
 from xrefd.index.source import IDENTIFIER
 
-# Costs, in bytes of header that could be parsed in the same time.
-_BUILD_FACTOR = 1.5  # parsing and saving a header, against parsing it
-_LAYER_COST = 60_000
-_BENEATH_FACTOR = 0.06  # saving a layer also takes time for each byte beneath it
-_CANDIDATES = 24
+# Measured on LLVM, git and Linux.
+_BUILD_FACTOR, _BENEATH_FACTOR, _LAYER_BYTES = 1.3, 0.03, 25_000
+_BITS = 12_000  # for all headers of a group together
+
+Predefined: TypeAlias = Callable[[Command], set[bytes]]  # the macros that a unit has before its first line
 
 
 class _Unit(NamedTuple):
+    number: int
     command: Command
     preamble: Preamble
     headers: dict[Header, str]
 
 
-def plan_layers(commands: list[Command], *, always: bool = False) -> Plan:
-    scanner = Scanner()
-    units = [_scan(scanner, command) for command in commands]
-    plan = Plan([], [None] * len(units), {})
-    for macros, prelude, members in _compatible_groups(units):
-        _Tree(plan, [units[number] for number in members], members, macros, prelude, always).grow()
-    includers = {header: number for number, unit in enumerate(units) for header in unit.headers}
-    plan.includers.update((header.name, number) for header, number in includers.items())
+def plan_layers(commands: list[Command], predefined: Predefined, *, always: bool = False) -> Plan:
+    scanner, plan = Scanner(), Plan([], [None] * len(commands), {})
+    by_options = defaultdict(list)
+    for number, command in sorted(enumerate(commands), key=lambda each: (each[1].search, each[1].file)):
+        by_options[command.language, command.options, command.forced].append(number)
+    for numbers in by_options.values():
+        conditions = _conditions([commands[number] for number in numbers], predefined)
+        units = [_scan(scanner, conditions, commands[number], number) for number in numbers]
+        for macros, prelude, members in _compatible_groups(units):
+            _add_layers(plan, members, macros, prelude, always)
+        includers = {header: unit.number for unit in units for header in unit.headers}
+        plan.includers.update((header.name, number) for header, number in includers.items())
     return plan
+
+
+def _conditions(commands: list[Command], predefined: Predefined) -> Conditions:
+    if len(commands) < 2:
+        return Conditions()
+    counts = Counter(flag for command in commands for flag in set(command.macros))
+    varying = final_flags(flag for flag, count in counts.items() if count < len(commands))
+    return Conditions(predefined(commands[0]), varying.keys())
 
 
 def plan_preamble(command: Command) -> tuple[Layer, bytes] | None:
@@ -53,19 +67,22 @@ def plan_preamble(command: Command) -> tuple[Layer, bytes] | None:
 
 
 def likely_inputs(command: Command) -> list[str]:
-    return [command.file, *(header.name for header in _scan(Scanner(), command).headers if header.source)]
+    return [
+        command.file,
+        *(header.name for header in _scan(Scanner(), Conditions(), command, 0).headers if header.source),
+    ]
 
 
-def _scan(scanner: Scanner, command: Command) -> _Unit:
+def _scan(scanner: Scanner, conditions: Conditions, command: Command, number: int) -> _Unit:
     preamble = read_preamble(command.file)
     forced = [HeaderName(path, True) for flag, path in command.forced if flag == "-include"]
-    headers = scanner.reached(command, command.file, forced + preamble.includes)
+    headers = scanner.reached(command, conditions, forced + preamble.includes)
     for count, macro in preamble.interruptions:
         # What follows a #define that headers look at is this unit's own.
-        if macro and count < len(preamble.includes) and any(macro in h.words_outside_macros for h in headers):
-            headers = scanner.reached(command, command.file, forced + preamble.includes[:count])
+        if macro and count < len(preamble.includes) and _readers({macro}, set(headers)):
+            headers = scanner.reached(command, conditions, forced + preamble.includes[:count])
             break
-    return _Unit(command, preamble, headers)
+    return _Unit(number, command, preamble, headers)
 
 
 def _settings(unit: _Unit) -> dict[bytes, bytes]:
@@ -83,31 +100,26 @@ def _settings(unit: _Unit) -> dict[bytes, bytes]:
     return found
 
 
-def _compatible_groups(units: list[_Unit]) -> Iterator[tuple[tuple[str, ...], bytes, list[int]]]:
+def _compatible_groups(units: list[_Unit]) -> Iterator[tuple[tuple[str, ...], bytes, list[_Unit]]]:
     """Units whose headers would see the same macros, with the flags and prelude for their layers."""
-    by_options = defaultdict(list)
-    for number, unit in enumerate(units):
-        by_options[unit.command.language, unit.command.options, unit.command.forced].append(number)
-    for members in by_options.values():
-        settings = {number: _settings(units[number]) for number in members}
-        counts = Counter(setting for each in settings.values() for setting in each.items())
-        varying = {name for (name, _), count in counts.items() if count < len(members)}
-        readers = _readers(varying, {header for number in members for header in units[number].headers})
-        groups = defaultdict(list)
-        for number in members:
-            own = varying.intersection(settings[number])
-            ignored = {name for name in own if not _matters(name, readers[name], units[number])}
-            key = frozenset((name, settings[number][name]) for name in own - ignored)
-            groups[key].append((number, settings[number].keys() - ignored))
-        for group in groups.values():
-            first, names = units[group[0][0]], group[0][1]
-            macros = tuple(flag for name, flag in final_flags(first.command.macros).items() if name in names)
-            yield macros, _text(first.preamble, names), [number for number, _ in group]
+    settings = list(map(_settings, units))
+    counts = Counter(setting for each in settings for setting in each.items())
+    varying = {name for (name, _), count in counts.items() if count < len(units)}
+    readers = _readers(varying, {header for unit in units for header in unit.headers})
+    groups = defaultdict(list)
+    for unit, own in zip(units, settings, strict=True):
+        ignored = {name for name in varying.intersection(own) if not _matters(name, readers[name], unit)}
+        key = frozenset((name, own[name]) for name in varying.intersection(own) - ignored)
+        groups[key].append((unit, own.keys() - ignored))
+    for group in groups.values():
+        first, names = group[0]
+        macros = tuple(flag for name, flag in final_flags(first.command.macros).items() if name in names)
+        yield macros, _text(first.preamble, names), [unit for unit, _ in group]
 
 
 def _readers(names: set[bytes], headers: set[Header]) -> dict[bytes, set[Header]]:
     readers = defaultdict(set)
-    for header in headers if names else ():
+    for header in (header for header in headers if names and header.guarded):  # no other is put in a layer
         for name in names & header.words_outside_macros:
             readers[name].add(header)
     return readers
@@ -128,55 +140,27 @@ def _text(preamble: Preamble, names: set[bytes] | None) -> bytes:
     return b"".join(lines)
 
 
-class _Tree:
-    """Sets of units are integers, with a bit for each."""
+def _add_layers(plan: Plan, units: list[_Unit], macros: tuple[str, ...], prelude: bytes, always: bool) -> None:
+    counts = Counter(header for unit in units for header in unit.headers)
+    # Each reader of a header without a guard takes its own part of it.
+    sizes = {header: header.size if header.guarded else 0 for header, count in counts.items() if count > 1}
+    bytes_per_bit, bits, used = max(sum(sizes.values()) // _BITS, 64), {}, 0
+    for header, size in sizes.items():
+        width = size // bytes_per_bit + header.guarded
+        bits[header] = (1 << width) - 1 << used
+        used += width
+    costs = Costs(1, 0, 0) if always else Costs(_BUILD_FACTOR, _BENEATH_FACTOR, _LAYER_BYTES / bytes_per_bit)
 
-    def __init__(
-        self, plan: Plan, units: list[_Unit], numbers: list[int], macros: tuple[str, ...], prelude: bytes, always: bool
-    ) -> None:
-        self._plan, self._units, self._numbers = plan, units, numbers
-        self._macros, self._prelude, self._always = macros, prelude, always
-
-    def grow(self) -> None:
-        includers: dict[Header, int] = defaultdict(int)
-        for place, unit in enumerate(self._units):
-            bit = 1 << place
-            for header in unit.headers:
-                includers[header] |= bit
-        self._branch(None, includers, 0)
-
-    def _branch(self, parent: int | None, includers: dict[Header, int], beneath: int) -> None:
-        while chosen := self._best_set(includers, beneath):
-            added = {header for header, units in includers.items() if units & chosen == chosen}
-            layer = self._add_layer(parent, chosen, added)
-            inner = {h: units & chosen for h, units in includers.items() if h not in added and units & chosen}
-            self._branch(layer, inner, beneath + sum(header.size for header in added))
-            includers = {header: units & ~chosen for header, units in includers.items() if units & ~chosen}
-
-    def _best_set(self, includers: dict[Header, int], beneath: int) -> int:
-        """The units that gain most from one more layer, or 0."""
-        sizes: dict[int, int] = defaultdict(int)
-        for header, units in includers.items():
-            if units & (units - 1) and header.guarded:
-                sizes[units] += header.size + 1
-        factor, cost = (1, 0.0) if self._always else (_BUILD_FACTOR, _LAYER_COST + _BENEATH_FACTOR * beneath)
-
-        def gain(units: int) -> float:
-            common = sum([size for others, size in sizes.items() if others & units == units])
-            return (units.bit_count() - factor) * common - cost
-
-        candidates = heapq.nlargest(_CANDIDATES, sizes, key=lambda units: (units.bit_count() - factor) * sizes[units])
-        best = max(candidates + heapq.nlargest(_CANDIDATES // 4, sizes, key=int.bit_count), key=gain, default=0)
-        return best if best and gain(best) > 0 else 0
-
-    def _add_layer(self, parent: int | None, chosen: int, added: set[Header]) -> int:
-        members = [place for place, bit in enumerate(reversed(bin(chosen))) if bit == "1"]
-        example = self._units[members[0]]
+    def add(branch: Branch, parent: int | None, beneath: int) -> None:
+        example, added, number = units[branch.example], branch.headers & ~beneath, len(plan.layers)
         # A header that an earlier one brings in is named again to no effect, since each has a guard.
-        roots = [spelling for header, spelling in example.headers.items() if header in added and header.guarded]
-        number = len(self._plan.layers)
-        command = replace(example.command, macros=self._macros)
-        self._plan.layers.append(Layer(number, parent, command, self._prelude if parent is None else b"", roots))
-        for place in members:
-            self._plan.assigned[self._numbers[place]] = number
-        return number
+        roots = [spelling for header, spelling in example.headers.items() if bits.get(header, 0) & added]
+        command = replace(example.command, macros=macros)
+        plan.layers.append(Layer(number, parent, command, prelude if parent is None else b"", roots))
+        for member in branch.units:
+            plan.assigned[units[member].number] = number
+        for inner in branch.branches:
+            add(inner, number, branch.headers)
+
+    for branch in arrange([sum([bits.get(header, 0) for header in unit.headers]) for unit in units], costs).branches:
+        add(branch, None, 0)

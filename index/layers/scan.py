@@ -6,12 +6,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from xrefd.index.commands.command import Command
+from xrefd.index.layers.conditions import Conditions
 from xrefd.index.layers.search import HeaderName, Resolver, Search, header_name
 from xrefd.index.source import IDENTIFIER, INCLUDES, Directive, Source, words
 
 _MOST_HEADER_BYTES = 1 << 19  # larger ones are generated tables, of which each reader takes a part
 _MOST_PREAMBLE_BYTES = 1 << 15
-_SYSTEM_HEADER_BYTES = {"c": 15_000, "c++": 100_000}  # what one typically adds to those before it
+_C_HEADER_BYTES, _CPP_HEADER_BYTES = 5_000, 50_000  # what one of the system's typically adds to those before it
+_C_HEADER = re.compile(r"\.h$|^c(?!hrono|omplex|ondition)")
 _NOT_BLANK = re.compile(rb"\S")
 
 
@@ -23,8 +25,18 @@ class Header:
         self.source = source
         self.size = size
         self.guarded = source is None or _is_guarded(source)
-        self.includes = [name for _, name in _unconditional(source, self.guarded) if name] if source else []
-        self.edges: dict[Search, list[tuple[Header, str]]] = {}  # each with its spelling from anywhere
+        self.edges: dict[tuple[Search, Conditions], list[tuple[Header, str]]] = {}  # each with its spelling
+        self._includes: dict[Conditions, list[HeaderName]] = {}
+
+    def includes(self, conditions: Conditions) -> list[HeaderName]:
+        if conditions not in self._includes:
+            source = self.source or Source("", b"")
+            directives = source.directives
+            has_guard_block = self.guarded and bool(directives) and directives[0].keyword in (b"ifndef", b"if")
+            active = conditions.surely_active(source, directives[1:-1] if has_guard_block else directives)
+            names = (header_name(source, directive) for directive in active if directive.keyword == b"include")
+            self._includes[conditions] = list(filter(None, names))
+        return self._includes[conditions]
 
     @cached_property
     def words(self) -> set[bytes]:
@@ -58,13 +70,6 @@ def _with_depth(directives: list[Directive]) -> Iterator[tuple[Directive, int]]:
         depth -= directive.keyword == b"endif"
         yield directive, depth
         depth += directive.keyword in (b"if", b"ifdef", b"ifndef")
-
-
-def _unconditional(source: Source, guarded: bool) -> Iterator[tuple[Directive, HeaderName | None]]:
-    has_guard_block = guarded and bool(source.directives) and source.directives[0].keyword in (b"ifndef", b"if")
-    for directive, depth in _with_depth(source.directives):
-        if depth <= has_guard_block and directive.keyword == b"include":
-            yield directive, header_name(source, directive)
 
 
 class Preamble(NamedTuple):
@@ -113,17 +118,18 @@ class Scanner:
         self._resolver = Resolver()
         self._headers: dict[str, Header] = {}
 
-    def reached(self, command: Command, includer: str, names: list[HeaderName]) -> dict[Header, str]:
+    def reached(self, command: Command, conditions: Conditions, names: list[HeaderName]) -> dict[Header, str]:
         """The headers that these includes surely bring in, in order, each with a spelling that works anywhere."""
         found: dict[Header, str] = {}
-        pending = self.resolve(command, includer, names)[::-1]
+        pending, key = self.resolve(command, command.file, names)[::-1], (command.search, conditions)
         while pending:
             header, spelling = pending.pop()
             if header not in found:
                 found[header] = spelling
-                if command.search not in header.edges:
-                    header.edges[command.search] = self.resolve(command, header.name, header.includes)[::-1]
-                pending += header.edges[command.search]
+                edges = header.edges.get(key)
+                if edges is None:
+                    edges = header.edges[key] = self.resolve(command, header.name, header.includes(conditions))[::-1]
+                pending += edges
         return found
 
     def resolve(self, command: Command, includer: str, names: list[HeaderName]) -> list[tuple[Header, str]]:
@@ -137,7 +143,9 @@ class Scanner:
             elif not name.quoted:
                 key = f"{name} {command.language}"
                 if key not in self._headers:
-                    self._headers[key] = Header(key, None, _SYSTEM_HEADER_BYTES[command.language])
+                    self._headers[key] = Header(
+                        key, None, _C_HEADER_BYTES if _C_HEADER.search(name.name) else _CPP_HEADER_BYTES
+                    )
                 found.append((self._headers[key], str(name)))
         return found
 
@@ -145,5 +153,5 @@ class Scanner:
         if path not in self._headers:
             data = _read_start(path, _MOST_HEADER_BYTES)
             source = Source(path, data if len(data) < _MOST_HEADER_BYTES else b"")
-            self._headers[path] = Header(path, source, len(source.code.translate(None, b" \t\n")) or len(data))
+            self._headers[path] = Header(path, source, len(source.code.translate(None, b" \t\n")) or len(data) // 4)
         return self._headers[path]

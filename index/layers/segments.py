@@ -17,6 +17,7 @@ _LOOKED_UP = frozenset({Kind.FUNCTION, Kind.CLASS, Kind.ENUM, Kind.TYPEDEF, Kind
 _NOT_AT_NAMESPACE_SCOPE = Trait.MEMBER | Trait.IN_FUNCTION | Trait.BORROWED
 _TESTS = frozenset({b"ifdef", b"ifndef", b"elifdef", b"elifndef"})
 _INERT = _TESTS | {b"define", b"undef", b"else", b"endif"}
+_INVOKED = re.compile(rb"\b(\w++)\s*(?=\()|[(,]\s*(\w++)\s*(?=[,)])")
 _USING = re.compile(rb"\busing\s+(?:namespace\s+(?:\w*\s*::\s*)*(\w+)|(?:\w*\s*::\s*)+(\w+))\s*;")
 _STACKED_MACRO = re.compile(rb'\s*p(?:ush|op)_macro\s*\(\s*"(\w+)"')
 
@@ -46,6 +47,7 @@ class Segment:
         self.bit = 0  # its place in sets of segments, once it has one
         self.load_symbols: Callable[[], None] = lambda: None  # fills the four collections below
         self._ranges = ranges  # the active parts
+        self._arguments: dict[bytes, set[bytes]] = {}
         self.declares: dict[Symbol, Declared] = {}
         self.binds: dict[Symbol, bool] = {}  # what name lookup found here, and whether always after a qualifier
         self.opens: set[bytes] = set()  # namespaces
@@ -97,16 +99,23 @@ class Segment:
         found = words(b" ".join([source.code[start : min(end, offset)] for start, end in self._pieces]))
         return found | {name for name, setting in self.settings.items() if setting.macro and not setting.macro.offset}
 
-    def may_invoke(self, name: bytes) -> bool:
-        """Whether the name is followed by arguments, passed to what may be a macro, or used in a directive."""
-        code, word = self.source.code, re.escape(name)
-        invocation = re.compile(rb"\b%s\s*\(|[(,]\s*%s\s*[,)]" % (word, word))
-        tests = (code[d.body : d.end] for d in self._directives() if d.keyword not in _INERT)
-        return any(invocation.search(code, *piece) for piece in self._pieces) or any(name in words(t) for t in tests)
+    @cached_property
+    def invoked(self) -> set[bytes]:
+        """The names that are followed by arguments, passed to what may be a macro, or used in a directive."""
+        code = self.source.code
+        in_code = (a or b for piece in self._pieces for a, b in _INVOKED.findall(code, *piece))
+        return {
+            *in_code,
+            *words(b" ".join(code[d.body : d.end] for d in self._directives() if d.keyword not in _INERT)),
+        }
 
-    def has_template_argument(self, template: bytes, argument: bytes) -> bool:
-        use = re.compile(rb"\b%s\s*<[^;{]*\b%s\b" % (re.escape(template), re.escape(argument)))
-        return any(use.search(self.source.code, *piece) for piece in self._pieces)
+    def template_arguments(self, template: bytes) -> set[bytes]:
+        """The words that follow `template<`."""
+        if template not in self._arguments:
+            use = re.compile(rb"%s\s*<([^;{]*)" % re.escape(template))
+            found = (text for piece in self._pieces for text in use.findall(self.source.code, *piece))
+            self._arguments[template] = words(b" ".join(found))
+        return self._arguments[template]
 
     @cached_property
     def is_blank(self) -> bool:

@@ -4,9 +4,11 @@ A header can mean different things in different units, so a file may have severa
 """
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import starmap
+from itertools import accumulate, chain, repeat, starmap
+from operator import sub
 from struct import Struct as Packer
 from typing import Any, NamedTuple, TypeAlias
 
@@ -41,8 +43,9 @@ def _packer(layout: str) -> Packer:
     return Packer(layout)
 
 
-def _width(largest: int) -> str:
-    return "B" if largest < 1 << 8 else "H" if largest < 1 << 16 else "I"
+def _layout(columns: Iterable[Sequence[int]]) -> str:
+    widths = ["B" if most < 1 << 8 else "H" if most < 1 << 16 else "I" for most in map(max, columns)]
+    return "=" + ("".join(widths) or "B")
 
 
 class Table(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -53,7 +56,7 @@ class Table(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
     @classmethod
     def pack(cls, rows: Sequence[tuple[int, ...]]) -> "Table":
-        layout = "=" + ("".join([_width(max(column)) for column in zip(*rows, strict=True)]) or "B")
+        layout = _layout(zip(*rows, strict=True))
         return cls(layout, memoryview(b"".join(starmap(_packer(layout).pack, rows))))
 
     def __len__(self) -> int:
@@ -141,11 +144,9 @@ class Record(msgspec.Struct, array_like=True, frozen=True, gc=False):
         return self._with_symbols(self.rows.matching(4, scope))
 
     def occurrences(self) -> Iterator[tuple[Symbol, Row]]:
-        rows, start = list(self.rows), 0
-        for symbol, (stop,) in zip(self.symbols, self.starts.between(1, len(self.starts)), strict=True):
-            for row in rows[start:stop]:
-                yield symbol, row
-            start = stop
+        starts = self.starts.data.cast(self.starts.layout[1])  # type: ignore[call-overload]
+        owners = chain.from_iterable(map(repeat, self.symbols, map(sub, starts[1:], starts)))
+        return zip(owners, self.rows, strict=True)
 
     def qualified_name(self, scope: int) -> str:
         start, length = self.declared[scope - 1][2:4]
@@ -210,20 +211,23 @@ def encode_record(contents: Contents) -> bytes:
     links = sorted(set(contents.links))
     declarations = contents.declarations
     order = sorted(range(len(declarations)), key=lambda n: (declarations[n].symbol, declarations[n].name_span))
-    scopes = {0: 0} | {old + 1: new for new, old in enumerate(order, 1)}
-    occurrences = sorted([(s, a, b, c, roles, scopes[scope]) for s, a, b, c, roles, scope in contents.occurrences])
-    owners = [occurrence[0] for occurrence in occurrences]
+    scopes = [0] * (len(order) + 1)
+    for new, old in enumerate(order, 1):
+        scopes[old + 1] = new
+    owners, *columns, old_scopes = zip(*contents.occurrences, strict=True) if contents.occurrences else [()] * 6
+    counts = Counter(owners)
     symbols = sorted(
-        {*owners, *contents.mentions, *[d.symbol for d in declarations], *[s for link in links for s in link[1:]]}
+        {*counts, *contents.mentions, *[d.symbol for d in declarations], *[s for link in links for s in link[1:]]}
     )
     places = dict(zip(symbols, range(len(symbols)), strict=True))
+    rows = _pack_rows(list(map(places.__getitem__, owners)), [*columns, list(map(scopes.__getitem__, old_scopes))])
     declared, names = _pack_declarations([declarations[number] for number in order], places)
     record = Record(
         encode(contents.path),
         contents.content,
         memoryview(Packer(f"={len(symbols)}Q").pack(*symbols)),
-        Table.pack([*[(bisect_left(owners, symbol),) for symbol in symbols], (len(owners),)]),
-        Table.pack([occurrence[1:] for occurrence in occurrences]),
+        Table.pack(list(zip(accumulate(map(counts.__getitem__, symbols), initial=0), strict=True))),
+        rows,
         declared,
         memoryview(names),
         Table.pack([(relation, places[subject], places[target]) for relation, subject, target in links]),
@@ -235,6 +239,16 @@ def encode_record(contents: Contents) -> bytes:
         memoryview(contents.layout),
     )
     return msgspec.msgpack.encode(record)
+
+
+def _pack_rows(places: list[int], columns: list[Sequence[int]]) -> Table:
+    """Sorted by symbol, then by position. This is most of the work for a generated file, so no step loops in Python."""
+    layout = _layout(columns if places else [])
+    packed = list(map(_packer(layout).pack, *columns))
+    order = list(range(len(places)))
+    for key in (columns[1], columns[0], places):
+        order.sort(key=key.__getitem__)
+    return Table(layout, memoryview(b"".join(map(packed.__getitem__, order))))
 
 
 def _pack_declarations(declarations: list[Declaration], places: dict[Symbol, int]) -> tuple[Table, bytes]:

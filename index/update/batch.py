@@ -37,7 +37,7 @@ class _Node:
         self.built: Built | None = None
 
 
-# A unit, its layers, what to call when it is over or is skipped, whether it is urgent, whether it may refuse the layers.
+# A unit, its layers, what to call when it is over or skipped, whether it is urgent, whether it may refuse the layers.
 StartUnit: TypeAlias = Callable[[UnitKey, list[Built], Callable[[Result | None], None], bool, bool], None]
 
 

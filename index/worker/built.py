@@ -1,6 +1,7 @@
 """Layers as files in the scratch folder, which is a worker's current folder."""
 
 import os
+import time
 from collections import OrderedDict
 
 import msgspec
@@ -44,6 +45,7 @@ class Shelf:
 
     def __init__(self) -> None:
         self._loaded: OrderedDict[str, tuple[Built, dict[str, tuple[int, Stamp]]]] = OrderedDict()
+        self._checked_at: dict[str, float] = {}
 
     def load(self, name: str) -> Built:
         if name not in self._loaded:
@@ -52,15 +54,14 @@ class Shelf:
             files = {visit.path: (decode_record(visit.record).content, UNKNOWN) for visit in built.trace.visits[1:]}
             self._loaded[name] = built, files
             if len(self._loaded) > _MOST_LOADED:
-                self._loaded.popitem(last=False)
+                self._checked_at.pop(self._loaded.popitem(last=False)[0], None)
         self._loaded.move_to_end(name)
         return self._loaded[name][0]
 
-    def forget(self, name: str) -> None:
-        self._loaded.pop(name, None)
-
-    def is_current(self, name: str) -> bool:
-        """Whether every file in the layer is still as it was."""
+    def is_current(self, name: str, leeway: float = 0) -> bool:
+        """Whether every file in the layer is still as it was, or was found so in the last `leeway` seconds."""
+        if time.monotonic() < self._checked_at.get(name, -leeway) + leeway:
+            return True
         try:
             self.load(name)
             files = self._loaded[name][1]
@@ -71,4 +72,5 @@ class Shelf:
                     files[path] = content, trusted(stamp)
         except OSError:
             return False
+        self._checked_at[name] = time.monotonic()
         return True

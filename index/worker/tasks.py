@@ -8,7 +8,7 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from xrefd.index.clang.extract import Extractor
-from xrefd.index.clang.parse import Parsed, ParseError, parse
+from xrefd.index.clang.parse import Parsed, ParseError, parse, predefined_macros
 from xrefd.index.commands.command import Command
 from xrefd.index.layers.check import Checker, flags_after
 from xrefd.index.layers.layer import LAYER_SUFFIX, Layer, Trace
@@ -24,6 +24,7 @@ from xrefd.index.worker.built import Built, Shelf, as_part, parts_of, precompile
 
 _BUILD_ATTEMPTS = 3
 _PROBLEMS_KEPT = 20
+_BATCH_LEEWAY_SECONDS = 1
 
 
 class Tasks:
@@ -38,7 +39,7 @@ class Tasks:
         gc.collect(1)
         match job:
             case jobs.PlanJob():
-                return jobs.Planned(plan_layers(job.commands, always=job.always))
+                return jobs.Planned(plan_layers(job.commands, predefined_macros, always=job.always))
             case jobs.LayerJob():
                 return self._build_layer(job)
             case jobs.PreambleJob():
@@ -59,7 +60,8 @@ class Tasks:
         command, names, started = job.command, job.layers, time.time_ns()
         if os.path.getsize(command.file) > MOST_FILE_BYTES:
             return _failure(command, f"it is larger than {MOST_FILE_BYTES >> 20} MB")
-        outdated = not all(map(self._shelf.is_current, names))
+        # A batch need not look each time: a unit made from an outdated file is never stored.
+        outdated = not all(self._shelf.is_current(name, _BATCH_LEEWAY_SECONDS * job.may_refuse) for name in names)
         layers = [] if outdated else [self._shelf.load(name) for name in names]
         if any(visit.path in job.unsaved for layer in layers for visit in layer.trace.visits):
             layers = []
@@ -98,7 +100,7 @@ class Tasks:
         return trace
 
     def _extract(self, parsed: Parsed, layers: list[Built]) -> Trace:
-        return self._extractor.extract(parsed, [visit for built in layers for visit in built.trace.visits])
+        return self._extractor.extract(parsed, [built.trace for built in layers])
 
     def _build_layer(self, job: jobs.LayerJob) -> jobs.Result:
         if not all(map(self._shelf.is_current, job.beneath)):
