@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import pytest
-
 from support.cases import Case, Examiner
 
 

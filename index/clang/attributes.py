@@ -5,9 +5,10 @@ import re
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import Cursor, lib, text
 from xrefd.index.clang.draft import Draft
+from xrefd.index.clang.identity import unresolved
 from xrefd.index.clang.unit import Unit
 from xrefd.index.clang.uses import add_by_name
-from xrefd.index.model import Role, Trait
+from xrefd.index.model import Relation, Role, Trait
 from xrefd.index.source import IDENTIFIER, KEYWORDS
 
 KINDS = frozenset({c.ATTRIBUTE, c.VISIBILITY_ATTRIBUTE, c.EXPORT_ATTRIBUTE, c.ALIGNED_ATTRIBUTE})
@@ -44,15 +45,22 @@ def _add_arguments(unit: Unit, draft: Draft, name: bytes, declaration: Cursor, e
     roles = Role.CALL if name == b"cleanup" else 0
     # The printed form has macros expanded, so it also shows an argument that only a macro's body spells.
     for arguments in re.findall(rb"%s_*\(((?:[^()]|\([^()]*\))*)\)" % name, _printed(declaration)):
+        if arguments.startswith(b"0x"):  # clang prints a list of expressions as their addresses
+            arguments = draft.source.code[extent[0] : extent[1]].partition(b"(")[2]
         for word in set(IDENTIFIER.findall(arguments)) - KEYWORDS:
             written = re.compile(rb"\b%s\b" % re.escape(word)).search(draft.source.data, *extent)
             if not written and extent[0] not in draft.expansions:
                 continue
-            offset = written.start() if written else extent[0]
-            if (target := _look_up(declaration, word)) is not None:
-                draft.add(offset, unit.entities.exactly(target), Role.USE | roles)
-            else:
-                add_by_name(draft, offset, word, roles)
+            add_argument(unit, draft, written.start() if written else extent[0], word, declaration, roles)
+
+
+def add_argument(unit: Unit, draft: Draft, offset: int, name: bytes, declaration: Cursor, roles: int) -> None:
+    if (target := _look_up(declaration, name)) is not None:
+        draft.add(offset, unit.entities.exactly(target), Role.USE | roles)
+        return
+    add_by_name(draft, offset, name, roles)
+    if offset in draft.expansions:
+        draft.links.add((Relation.NAMED_BY, unresolved(name).symbol, draft.expansions[offset][1]))
 
 
 def _printed(declaration: Cursor) -> bytes:
@@ -66,7 +74,7 @@ def _printed(declaration: Cursor) -> bytes:
 
 def _look_up(scope: Cursor, name: bytes) -> Cursor | None:
     """A parameter or member of that name, in or around the declaration."""
-    while scope.kind not in c.NAMESPACES and scope.kind != c.NULL:
+    while scope.kind not in c.NAMESPACES and not c.NULL <= scope.kind < c.UNEXPOSED_EXPR:
         for member in c.children(scope):
             if member.kind in (c.PARAMETER, c.FIELD, c.VARIABLE, c.METHOD) and c.spelling(member) == name:
                 return member

@@ -16,6 +16,31 @@ IMPLICIT_CALL = Role.USE | Role.CALL | Role.IMPLICIT
 _DEFAULT_VALUE = re.compile(rb"\w+\s*(?:\[[^\]]*\]\s*)*[={]")  # int count = 0;
 
 
+def parameter_types(function: Cursor) -> list[Node]:
+    signature = c.type_of(function)
+    return [lib.clang_getArgType(signature, number).node for number in range(lib.clang_getNumArgTypes(signature))]
+
+
+def original_constructor(function: Cursor) -> Cursor:
+    """The base's constructor if this one is inherited, and otherwise the function itself."""
+    owner = lib.clang_getCursorSemanticParent(function)
+    # clang names an inherited constructor after the base.
+    if function.kind != c.CONSTRUCTOR or c.spelling(function).partition(b"<")[0] == c.spelling(owner):
+        return function
+    return next(iter(_constructors_like(function, owner)), function)
+
+
+def _constructors_like(inherited: Cursor, heir: Cursor) -> list[Cursor]:
+    found, wanted = [], parameter_types(inherited)
+    for base in map(c.type_of, c.bases(c.type_of(heir))):
+        declaration = lib.clang_getTypeDeclaration(base)
+        if c.spelling(declaration) == c.spelling(inherited).partition(b"<")[0]:
+            found += [own for own in c.methods(base, c.CONSTRUCTOR) if parameter_types(own) == wanted]
+        else:
+            found += _constructors_like(inherited, declaration)
+    return found
+
+
 class Classes:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit

@@ -4,6 +4,7 @@ import re
 
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import Cursor, lib
+from xrefd.index.clang.classes import original_constructor
 from xrefd.index.clang.events import Node
 from xrefd.index.clang.identity import Entity
 from xrefd.index.clang.unit import Unit
@@ -32,6 +33,7 @@ class Forwarding:
             callee = lib.clang_getCursorReferenced(call)
             if callee.kind not in c.FUNCTIONS or not self._passes_arguments_on(call):
                 continue
+            callee = original_constructor(callee)
             entity = self._unit.entities.of(callee)
             if callee.kind == c.CONSTRUCTOR and not self._unit.is_system(callee) and not c.is_implicit(callee):
                 found[entity.symbol] = entity

@@ -1,11 +1,15 @@
 """The calls behind a range-for. The indexer reports only its operator*."""
 
+import re
+
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import Cursor, Type, lib, text
 from xrefd.index.clang.classes import IMPLICIT_CALL
 from xrefd.index.clang.events import Node
-from xrefd.index.clang.identity import Entity, unresolved
+from xrefd.index.clang.gaps import cursor_at
+from xrefd.index.clang.identity import Entity
 from xrefd.index.clang.unit import Unit
+from xrefd.index.source import words
 
 _NAMES = frozenset({c.DECL_REF})
 _CALLS = frozenset({c.CALL})
@@ -32,8 +36,9 @@ class RangeLoops:
     def add(self, loop: Cursor) -> None:
         colon, calls = self.calls(loop)
         draft, offset = self._unit.place(colon)
-        for function in calls if draft else []:
-            draft.add(offset, function, IMPLICIT_CALL)  # type: ignore[union-attr]
+        if draft:
+            for function in calls:
+                draft.add(offset, function, IMPLICIT_CALL)
 
     def _look_up(self, begin: Cursor, iterator: Type) -> list[Entity]:
         unit, found = self._unit, [begin]
@@ -41,13 +46,35 @@ class RangeLoops:
             ends = _methods_named(c.type_of(lib.clang_getCursorSemanticParent(begin)), b"end")
             is_const = lib.clang_CXXMethod_isConst
             found += [end for end in ends if is_const(end) == is_const(begin)] or ends
+        else:
+            ranges = _written_types(begin)
+            found += [end for end in self._beside(begin, b"end") if _written_types(end) == ranges]
         steps = _methods_named(iterator, b"operator++")
         found += [step for step in steps if not lib.clang_Cursor_getNumArguments(step)]
-        found += _operators(iterator, b"operator!=") or _operators(iterator, b"operator==")
-        entities = [unit.entities.of(function) for function in found if not unit.is_system(function)]
-        if begin.kind != c.METHOD and not unit.is_system(begin):
-            entities.append(unresolved(b"end"))
-        return entities
+        found += self._comparisons(iterator, b"operator!=") or self._comparisons(iterator, b"operator==")
+        return [unit.entities.of(function) for function in found if not unit.is_system(function)]
+
+    def _comparisons(self, iterator: Type, name: bytes) -> list[Cursor]:
+        """A member, or else a function beside the class that takes it."""
+        if iterator.kind != c.RECORD_TYPE:
+            return []
+        declaration = lib.clang_getTypeDeclaration(iterator)
+        class_name = c.spelling(declaration)
+        return _methods_named(iterator, name) or [
+            function
+            for function in self._beside(declaration, name)
+            if class_name in words(b" ".join(_written_types(function)))
+        ]
+
+    def _beside(self, declaration: Cursor, name: bytes) -> list[Cursor]:
+        """The free functions of that name in the same file. By text, since a visit leaves out what a layer holds."""
+        unit = self._unit
+        inclusion, _ = unit.inclusions.locate_cursor(declaration)
+        if not inclusion.base or inclusion.system:
+            return []
+        written = re.compile(re.escape(name).replace(b"operator", rb"operator\s*") + rb"\s*\(")
+        found = (cursor_at(unit, inclusion, word.start()) for word in written.finditer(inclusion.source.code))
+        return [function for function in found if function.kind in _OVERLOADS and c.spelling(function) == name]
 
 
 def _begin_function(iterator: Cursor) -> Cursor | None:
@@ -66,21 +93,7 @@ def _methods_named(record: Type, name: bytes) -> list[Cursor]:
     return own or [method for base in c.bases(record) for method in _methods_named(c.type_of(base), name)]
 
 
-def _operators(record: Type, name: bytes) -> list[Cursor]:
-    """A member, or else a friend, or else a function beside the class that takes it."""
-    if record.kind != c.RECORD_TYPE:
-        return []
-    if members := _methods_named(record, name):
-        return members
-    declaration = lib.clang_getTypeDeclaration(record)
-    if lib.clang_Location_isInSystemHeader(lib.clang_getCursorLocation(declaration)):
-        return []
-    pattern = lib.clang_getCursorDefinition(c.template_of(declaration) or declaration)
-    friends = [f for friend in c.children(pattern) if friend.kind == c.FRIEND for f in c.children(friend)]
-    if found := [f for f in friends if f.kind in _OVERLOADS and c.spelling(f) == name]:
-        return found
-    scope, class_name = lib.clang_getCursorLexicalParent(pattern), c.spelling(pattern)
-    while scope.kind in c.CLASSES:
-        scope = lib.clang_getCursorLexicalParent(scope)
-    beside = [f for f in c.children(scope) if f.kind in _OVERLOADS and c.spelling(f) == name]
-    return [f for f in beside if class_name in text(lib.clang_getTypeSpelling(c.type_of(f)))]
+def _written_types(function: Cursor) -> list[bytes]:
+    pattern = c.template_of(function)
+    parameters = (each for each in c.children(function if pattern is None else pattern) if each.kind == c.PARAMETER)
+    return [text(lib.clang_getTypeSpelling(lib.clang_getCursorType(parameter))) for parameter in parameters]

@@ -10,21 +10,26 @@ from xrefd.index.clang.api import Cursor, lib
 from xrefd.index.clang.classes import IMPLICIT_CALL, Classes
 from xrefd.index.clang.declarations import Declarations
 from xrefd.index.clang.draft import Draft
+from xrefd.index.clang.gaps import add_missed_names
+from xrefd.index.clang.generic import settle_selections
+from xrefd.index.clang.heirs import Heirs
 from xrefd.index.clang.identity import as_plain, named, place_identity
 from xrefd.index.clang.loops import RangeLoops
 from xrefd.index.clang.pointers import add_stores
 from xrefd.index.clang.unit import INSTANTIATED, Unit
 from xrefd.index.clang.uses import add_by_name
-from xrefd.index.model import FUNCTIONS, KIND_MASK, Kind, Role
+from xrefd.index.model import FUNCTIONS, KIND_MASK, Kind, Relation, Role
+from xrefd.index.pasting import pasting_marks
 
-_NAMES, _CALLS = frozenset({c.DECL_REF}), frozenset({c.CALL})
+_NAMES = frozenset({c.DECL_REF})
 _REWRITES_COMPARISONS = re.compile(r"-std=(?:c|gnu)\+\+(?:2|latest)")
 
 
 class Walker:
     def __init__(self, unit: Unit, classes: Classes, declarations: Declarations, options: tuple[str, ...]) -> None:
         self._unit, self._classes, self._declarations = unit, classes, declarations
-        self._root: Cursor = None
+        self._selections: list[Cursor] = []  # each _Generic in the current root
+        self._heirs = Heirs(unit)
         loops = RangeLoops(unit)
         self._handlers: dict[int, Callable[[Cursor, Cursor], None]] = {
             c.LABEL: self._label,
@@ -34,8 +39,8 @@ class Walker:
             c.TEMPLATE_PARAMETER: self._template_parameter,
             c.MEMBER_REF: self._designator,
             c.OVERLOAD_SET: self._overload_set,
-            c.NAMESPACE_ALIAS: self._namespace_alias,
-            c.GENERIC_SELECTION: self._generic_selection,
+            c.NAMESPACE_ALIAS: lambda alias, _: self._declare(alias),
+            c.GENERIC_SELECTION: lambda selection, _: self._selections.append(selection),
             c.DELETE: self._delete,
             c.BASE_SPECIFIER: classes.add_base,
             c.RANGE_FOR: lambda loop, _: loops.add(loop),
@@ -44,20 +49,29 @@ class Walker:
             ),
         }
         if any(map(_REWRITES_COMPARISONS.match, options)):
-            self._handlers[c.BINARY] = self._comparison
+            self._handlers.update(dict.fromkeys((c.UNARY, c.BINARY, c.CALL), self._comparison))
 
     def walk(self, draft: Draft, roots: list[Cursor]) -> None:
         pointers = _function_addresses(draft)
         for root in roots:
-            self._root = root
             if root.kind == c.NAMESPACE_ALIAS:
-                self._namespace_alias(root, root)
+                self._declare(root)
             elif root.kind in c.CLASSES and self._unit.owners.of(root) == INSTANTIATED:
                 self._unit.add(root, self._unit.entities.of(root), Role.USE)  # template class Box<int>;
+            elif root.kind == c.UNEXPOSED_DECL:
+                self._bindings(root)
+            elif root.kind in c.FUNCTIONS:
+                self._specialisation(root)
             for cursor, parent in c.descendants(root, self._handlers):
                 self._handlers[cursor.kind](cursor, parent)
+            if self._selections:
+                settle_selections(self._unit, root, self._selections)
+                self._selections = []
             if pointers and self._spans_any(draft, root, pointers):
                 add_stores(self._unit, root)
+        self._heirs.add_calls(draft)
+        add_missed_names(self._unit, draft)
+        draft.mentions.update(pasting_marks(draft.source))
 
     def _spans_any(self, draft: Draft, root: Cursor, offsets: list[int]) -> bool:
         inclusions = self._unit.inclusions
@@ -101,40 +115,37 @@ class Walker:
             if draft:
                 add_by_name(draft, offset, c.spelling(overloads))
 
-    def _namespace_alias(self, alias: Cursor, _: Cursor) -> None:
-        draft, offset = self._unit.place(c.raw_location(alias))
-        parent = as_plain(lib.clang_getCursorSemanticParent(alias))
+    def _declare(self, cursor: Cursor) -> None:
+        draft, offset = self._unit.place(c.raw_location(cursor))
+        entity, parent = self._unit.entities.exactly(cursor), as_plain(lib.clang_getCursorSemanticParent(cursor))
         if draft:
-            self._declarations.declare(draft, offset, self._unit.entities.exactly(alias), as_plain(alias), parent, True)
+            self._declarations.declare(draft, offset, entity, as_plain(cursor), parent, True)
+
+    def _bindings(self, declaration: Cursor) -> None:
+        if c.spelling(declaration).startswith(b"["):
+            for binding in c.children(declaration):
+                if binding.kind == c.UNEXPOSED_DECL:
+                    self._declare(binding)
+
+    def _specialisation(self, function: Cursor) -> None:
+        if c.template_of(function) is not None:
+            own, template = self._unit.entities.exactly(function), self._unit.entities.of(function)
+            if own.symbol != template.symbol:
+                self._unit.add(function, template, Role.USE)
+                self._unit.link(function, Relation.SPECIALISES, own, template)
 
     def _delete(self, deletion: Cursor, _: Cursor) -> None:
         if destructor := self._classes.destructor_run_by(deletion):
             self._unit.add(deletion, destructor, IMPLICIT_CALL)
 
-    def _comparison(self, binary: Cursor, _: Cursor) -> None:
+    def _comparison(self, rewritten: Cursor, written: Cursor) -> None:
         """C++20 turns a != b into !(a == b), and the indexer sees only a and b."""
-        if lib.clang_getCursorBinaryOperatorKind(binary) not in c.COMPARISONS or len(c.children(binary)) != 1:
+        if written.kind != c.UNEXPOSED_EXPR or lib.clang_getCursorBinaryOperatorKind(written) not in c.COMPARISONS:
             return
-        for name, _ in c.descendants(binary, _NAMES):
+        for name, _ in c.descendants(rewritten, _NAMES):
             function = lib.clang_getCursorReferenced(name)
             if function.kind in c.FUNCTIONS and c.spelling(function) in (b"operator==", b"operator<=>"):
                 self._unit.add(name, self._unit.entities.of(function), Role.USE | Role.CALL)
-
-    def _generic_selection(self, selection: Cursor, _: Cursor) -> None:
-        """The indexer reports each function of a _Generic alike. Only the one with the result's type is used."""
-        result = c.type_of(selection)
-        if result.kind not in c.FUNCTION_TYPES:
-            return
-        callees = (_stripped(call).detail for call, _ in c.descendants(self._root, _CALLS))
-        chosen_role = Role.CALL if selection.detail in callees else Role.ADDRESS
-        for arm in c.operands(selection)[1:]:
-            function = lib.clang_getCursorReferenced(arm)
-            draft, offset = self._unit.place(c.raw_location(arm))
-            key = offset, self._unit.entities.of(function).symbol if function.kind in c.FUNCTIONS else 0
-            if draft and key in draft.rows:
-                roles, length, owner = draft.rows[key]
-                is_chosen = c.type_of(arm).node == result.node
-                draft.rows[key] = roles & ~Role.ADDRESS | is_chosen * chosen_role, length, owner
 
 
 def _function_addresses(draft: Draft) -> list[int]:
@@ -145,14 +156,6 @@ def _function_addresses(draft: Draft) -> list[int]:
         if roles & Role.ADDRESS and symbol & KIND_MASK in FUNCTIONS
     ]
     return sorted(named_at + [child.offset_in_parent for child in draft.inclusion.children if not child.guarded])
-
-
-def _stripped(call: Cursor) -> Cursor:
-    """What a call calls, without parentheses and implicit casts."""
-    callee = call
-    while (callee is call or callee.kind in (c.UNEXPOSED_EXPR, c.PARENTHESES)) and (inner := c.operands(callee)):
-        callee = inner[0]
-    return callee
 
 
 def _is_unqualified_word(code: bytes, start: int, end: int) -> bool:

@@ -18,21 +18,23 @@ from xrefd.index.model import (
 from xrefd.index.query.symbols import declarations_named, linked
 from xrefd.index.query.view import View
 
+_NEVER_EXTERNAL = (Kind.MACRO, Kind.TYPEDEF, Kind.ENUMERATOR)
+
 
 def unresolved_names(declaration: Declaration) -> set[Symbol]:
-    """The ways in which a template or an attribute may have named it."""
-    if declaration.traits & (Trait.MEMBER | Trait.IN_FUNCTION) or declaration.kind not in (
-        Kind.FUNCTION,
-        Kind.VARIABLE,
-    ):
-        return set()
+    """The ways in which it may be named where libclang does not say what the name means."""
     name, namespace = encode(declaration.name), encode(declaration.owner.rpartition("::")[2])
-    return {unresolved_symbol(name, b""), unresolved_symbol(name, namespace)}
+    if declaration.traits & (Trait.MEMBER | Trait.IN_FUNCTION):
+        return set()
+    if declaration.kind in (Kind.FUNCTION, Kind.VARIABLE, Kind.ENUMERATOR):
+        return {unresolved_symbol(name, b""), unresolved_symbol(name, namespace)}
+    # A typedef that a using-declaration has brought out of its namespace, or into one.
+    return {unresolved_symbol(name, b"typename")} if declaration.kind == Kind.TYPEDEF else set()
 
 
 def is_visible(view: View, declaration: Declaration, path: str) -> bool:
     """Whether a bare name in `path` can mean this declaration."""
-    is_private = declaration.traits & Trait.INTERNAL or declaration.kind == Kind.MACRO
+    is_private = declaration.traits & Trait.INTERNAL or declaration.kind in _NEVER_EXTERNAL
     return not is_private or view.are_read_together(declaration.path, path)
 
 
@@ -40,7 +42,8 @@ def meanings(view: View, symbol: Symbol, name: str, path: str, macro_around: Sym
     """What the bare name `symbol`, written in `path`, may mean."""
     named, kind = declarations_named(view, name), symbol & KIND_MASK
     if kind == Kind.UNRESOLVED_NAME:
-        return _symbols(d for d in named if symbol in unresolved_names(d) and is_visible(view, d, path))
+        fitting = [d for d in named if symbol in unresolved_names(d) and is_visible(view, d, path)]
+        return _symbols([d for d in fitting if d.kind != Kind.ENUMERATOR] or fitting)
     macros = [declaration for declaration in named if declaration.kind == Kind.MACRO]
     found = _symbols(macro for macro in macros if is_visible(view, macro, path))
     if kind == Kind.BODY_NAME:
@@ -59,7 +62,10 @@ def _symbols(declarations: Iterable[Declaration]) -> list[Symbol]:
 
 def macros_naming(view: View, symbol: Symbol) -> set[int]:
     """The name hashes of the macros whose expansion gave a use of the symbol."""
-    return {macro >> NAME_SHIFT for macro in linked(view, symbol, Relation.NAMED_BY, as_subject=True)}
+    subjects = [symbol, *(bare for each in view.declarations(symbol)[:1] for bare in unresolved_names(each))]
+    return {
+        macro >> NAME_SHIFT for each in subjects for macro in linked(view, each, Relation.NAMED_BY, as_subject=True)
+    }
 
 
 def macros_reaching(view: View, macro: Symbol) -> set[int]:

@@ -16,7 +16,8 @@ from xrefd.index.model import (
     make_symbol,
 )
 from xrefd.index.query.names import is_visible, macros_naming, macros_reaching, unresolved_names
-from xrefd.index.query.symbols import Target, declarations_named, records_for, transitively_linked
+from xrefd.index.query.pasting import find_pasted
+from xrefd.index.query.symbols import Target, declarations_named, linked, records_for, transitively_linked
 from xrefd.index.query.uses import Collector, FileUses
 from xrefd.index.query.view import View
 from xrefd.index.store.record import Record, Row
@@ -31,7 +32,7 @@ def find_references(view: View, target: Target, roles: int = ANY, only_in: str |
     collector, resolved = Collector(view), _Resolved(view)
     methods = [symbol for symbol in target.symbols if symbol & KIND_MASK in (Kind.METHOD, Kind.DESTRUCTOR)]
     overridden = transitively_linked(view, methods, Relation.OVERRIDES, as_subject=True)
-    for symbol in (*target.symbols, *overridden):
+    for symbol in (*target.symbols, *overridden, *_specialisations(view, target)):
         is_own = symbol in target.symbols
         for record, rows in _occurrences(view, symbol, target, only_in):
             if not is_own:
@@ -45,6 +46,13 @@ def find_references(view: View, target: Target, roles: int = ANY, only_in: str |
         if only_in in (None, record.path):
             collector.add(record, resolved.without_ruled_out(record, symbol, [row for row in rows if row[3] & roles]))
     return collector.files()
+
+
+def _specialisations(view: View, target: Target) -> list[Symbol]:
+    """A call of one is a call of its template too. For a class, the index records both."""
+    templates = (s for s in target.symbols if s & KIND_MASK in (Kind.FUNCTION, Kind.METHOD))
+    found = (each for template in templates for each in linked(view, template, Relation.SPECIALISES, as_subject=False))
+    return [symbol for symbol in found if symbol not in target.symbols]
 
 
 def _occurrences(view: View, symbol: Symbol, target: Target, only_in: str | None) -> Found:
@@ -111,7 +119,11 @@ def _by_name(view: View, target: Target) -> Iterator[tuple[Record, Symbol, list[
         for bare in {make_symbol(Kind.MACRO_NAME, name), body_name} if is_macro else unresolved_names(declarations[0]):
             for record, rows in _rows(view, bare):
                 if _may_mean(view, declarations, record.path):
-                    yield record, bare, rows
+                    is_constant = symbol & KIND_MASK == Kind.ENUMERATOR
+                    yield record, bare, [row for row in rows if not row[3] & Role.CALL] if is_constant else rows
+        for record, rows in find_pasted(view, name) if is_macro else ():
+            if _may_mean(view, declarations, record.path):
+                yield record, symbol, rows
         for record, rows in () if is_macro else _in_macro_bodies(view, symbol, body_name):
             yield record, body_name, rows
 

@@ -74,8 +74,8 @@ def _preferred(view: View, hits: list[Hit]) -> list[Hit]:
 
     best = min(map(rank, hits), default=None)
     hits = [hit for hit in hits if rank(hit) == best]
-    classes = {symbol for symbol, _, _ in hits if symbol & KIND_MASK == Kind.CLASS}
-    templates = {t for c in classes if len(classes) > 1 for t in linked(view, c, Relation.SPECIALISES, as_subject=True)}
+    symbols = {symbol for symbol, _, _ in hits}
+    templates = {t for s in symbols if len(symbols) > 1 for t in linked(view, s, Relation.SPECIALISES, as_subject=True)}
     return [hit for hit in hits if hit[0] not in templates]
 
 

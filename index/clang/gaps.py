@@ -1,0 +1,137 @@
+"""Names that the indexer passes over. They are found as words of the text that no occurrence covers.
+
+It omits each type that came through a using-declaration, the qualifier in `ns::Box<int>`, and some small expressions.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from xrefd.index.clang import attributes
+from xrefd.index.clang import cursors as c
+from xrefd.index.clang.api import Cursor, lib, text
+from xrefd.index.clang.draft import Draft
+from xrefd.index.clang.events import Node
+from xrefd.index.clang.identity import Entity, named, place_identity, unresolved
+from xrefd.index.clang.inclusions import Inclusion
+from xrefd.index.clang.unit import Unit
+from xrefd.index.model import Kind, Role
+from xrefd.index.source import IDENTIFIER, KEYWORDS
+
+_REFERENCES = frozenset({c.TYPE_REF, c.TEMPLATE_REF, c.NAMESPACE_REF})
+_PARAMETERS = frozenset({c.TYPE_PARAMETER, c.TEMPLATE_PARAMETER})
+_RESERVED = KEYWORDS | frozenset(b"bool final override mutable requires concept static_assert alignof".split())
+_WORD = re.compile(rb"\b[A-Za-z_]\w*+")
+_ENDS_PARAMETER = re.compile(rb"\s*[,)=]")
+# Each starts with a literal, which makes a search many times quicker than one for any of them.
+_TAKE_EXPRESSIONS = [
+    re.compile(keyword + rb"\s*\(((?:[^()]|\([^()]*\))*)\)")
+    for keyword in (rb"lignas", rb"explicit", rb"counted_by\w*", rb"vector_size_*", rb"enable_if_*")
+]
+_MOST_MISSES = 2  # a word that was no type this often is a parameter's name or the like, and asking is slow
+
+
+def add_missed_names(unit: Unit, draft: Draft) -> None:
+    if draft.inclusion.base:
+        _add_operands(unit, draft)
+        if unit.is_cpp:
+            _Types(unit, draft).add()
+
+
+def cursor_at(unit: Unit, inclusion: Inclusion, offset: int) -> Cursor:
+    return lib.clang_getCursor(unit.handle, unit.inclusions.location(inclusion.base + offset))
+
+
+def _compiled_stretches(draft: Draft) -> Iterator[tuple[int, int]]:
+    source, done = draft.source, 0
+    directives = [(directive.start, directive.end) for directive in source.directives]
+    for start, end in sorted([*directives, *draft.inclusion.skipped, (len(source.data), 0)]):
+        if done < start:
+            yield done, start
+        done = max(done, end)
+
+
+class _Types:
+    def __init__(self, unit: Unit, draft: Draft) -> None:
+        self._unit, self._draft = unit, draft
+        self._references: dict[Node, dict[tuple[Inclusion, int], Cursor]] = {}  # by the declaration around them
+
+    def add(self) -> None:
+        draft, code, misses, hits = self._draft, self._draft.source.code, Counter[bytes](), set[bytes]()
+        covered = {offset for offset, _ in draft.rows}
+        words = (word for stretch in _compiled_stretches(draft) for word in _WORD.finditer(code, *stretch))
+        for word in [word for word in words if word.start() not in covered and word[0] not in _RESERVED]:
+            if (misses[word[0]] < _MOST_MISSES or word[0] in hits) and _may_be_type(code, word):
+                if entity := self._type_at(word.start(), word[0]):
+                    hits.add(word[0])
+                    draft.add(word.start(), entity, Role.USE | Role.CANDIDATE * (entity.kind == Kind.UNRESOLVED_NAME))
+                else:
+                    misses[word[0]] += 1
+
+    def _type_at(self, offset: int, name: bytes) -> Entity | None:
+        unit, place = self._unit, (self._draft.inclusion, offset)
+        cursor = cursor_at(unit, *place)
+        if cursor.kind in (c.MACRO_EXPANSION, c.CALL):  # these hide the type in M(Item) and in Item()
+            cursor = self._references_around(offset).get(place, cursor)
+        is_here = unit.inclusions.locate_cursor(cursor) == place
+        if cursor.kind in _REFERENCES and is_here:
+            declaration = lib.clang_getCursorReferenced(cursor)
+            if declaration.kind in _PARAMETERS:
+                return _lambda_parameter(unit, declaration, name)
+            if (entity := unit.entities.of(declaration)).name == name:
+                return entity
+        elif is_here or not _is_written_in_type(cursor, name):
+            return None
+        # For a typedef, libclang gives at best the class behind it.
+        return unresolved(name, b"typename")
+
+    def _references_around(self, offset: int) -> dict[tuple[Inclusion, int], Cursor]:
+        scope = _scope_at(self._unit, self._draft, offset)
+        if scope.node not in self._references:
+            locate = self._unit.inclusions.locate_cursor
+            self._references[scope.node] = {locate(found): found for found, _ in c.descendants(scope, _REFERENCES)}
+        return self._references[scope.node]
+
+
+def _may_be_type(code: bytes, word: re.Match[bytes]) -> bool:
+    """Most such words are the names of parameters in prototypes, or members of dependent objects."""
+    before = code[max(word.start() - 40, 0) : word.start()].rstrip()
+    if _ENDS_PARAMETER.match(code, word.end()):
+        return before.endswith((b"(", b",", b"<", b"::", b"const"))
+    return not before.endswith((b".", b"[["))
+
+
+def _is_written_in_type(cursor: Cursor, name: bytes) -> bool:
+    if cursor.kind >= c.LABEL:
+        return False
+    is_typedef = cursor.kind in (c.TYPEDEF, c.TYPE_ALIAS)
+    written = lib.clang_getTypedefDeclUnderlyingType(cursor) if is_typedef else lib.clang_getCursorType(cursor)
+    return name in IDENTIFIER.findall(text(lib.clang_getTypeSpelling(written)))
+
+
+def _lambda_parameter(unit: Unit, parameter: Cursor, name: bytes) -> Entity | None:
+    """The walk is shown all template parameters but those of a lambda."""
+    home, offset = unit.place(c.raw_location(parameter))
+    if home is None:
+        return None
+    entity = named(Kind.TEMPLATE_PARAMETER, name, place_identity(home.inclusion, offset))
+    home.add(offset, entity, Role.DEFINITION)
+    return entity
+
+
+def _add_operands(unit: Unit, draft: Draft) -> None:
+    """Those of alignas(N), explicit(N > 1) and the attributes that become part of a type."""
+    code = draft.source.code
+    lists = [found.span(1) for pattern in _TAKE_EXPRESSIONS for found in pattern.finditer(code)]
+    if not lists:
+        return
+    covered, stretches = {offset for offset, _ in draft.rows}, list(_compiled_stretches(draft))
+    for word in (word for span in lists for word in IDENTIFIER.finditer(code, *span)):
+        offset = word.start()
+        if offset not in covered and word[0] not in _RESERVED and any(a <= offset < b for a, b in stretches):
+            attributes.add_argument(unit, draft, offset, word[0], _scope_at(unit, draft, offset), 0)
+
+
+def _scope_at(unit: Unit, draft: Draft, offset: int) -> Cursor:
+    around = [found for found in draft.declarations.values() if found.is_scope and found.start <= offset < found.end]
+    return cursor_at(unit, draft.inclusion, max(around, key=lambda found: found.start).offset if around else offset)
