@@ -16,6 +16,7 @@ PlainCursor: TypeAlias = tuple[int, int, Node, int, int]  # cffi takes it wherev
 
 # location, what is named, roles, the declaration around it, the expression's cursor kind, the expression
 Use: TypeAlias = tuple[int, Node, int, Node, int, Node]
+# A use's location is always in a file. That of a declaration may be in a macro's expansion.
 # location, the canonical declaration, this one, its semantic parent, whether it is a definition, itself as a parent
 Declared: TypeAlias = tuple[int, Node, PlainCursor, Node, int, Node]
 Local: TypeAlias = tuple[int, Node, int, Node]  # location, the variable or parameter, its cursor kind, its function
@@ -52,10 +53,7 @@ def run_indexer(parsed: Parsed) -> Events:
     def on_use(_: int, info: int) -> None:
         kind, expression, location, entity, parent, roles = _read_use(memory, info)
         target = words[(entity >> 3) + _ENTITY_NODE]
-        if target in locals_:
-            if locals_[target][0] == location:
-                return  # a macro's own temporary
-        elif target not in usrs:
+        if target not in usrs and target not in locals_:
             known[target] = _read_cursor(memory, entity + _ENTITY_CURSOR)
             usrs[target] = string(cast(char, words[(entity >> 3) + _ENTITY_USR]))  # type: ignore[assignment]
         around = parent and words[(parent >> 3) + _ENTITY_NODE]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from xrefd.index.clang.draft import Draft
 from xrefd.index.clang.events import Declared, Local, Node, Use, run_indexer
 from xrefd.index.clang.expansion import MacrosByName, MacroTable, macros_by_name
 from xrefd.index.clang.identity import Entities, named
-from xrefd.index.clang.inclusions import Inclusion, Inclusions, Located
+from xrefd.index.clang.inclusions import Inclusion, Inclusions
 from xrefd.index.clang.instances import Written, supplements
 from xrefd.index.clang.macros import Preprocessing
 from xrefd.index.clang.outline import Outline
@@ -119,22 +119,26 @@ class _Extraction:
         added = [row for row in events.uses if row[3] in instances and row[1] not in events.locals] if instances else []
         self._written: dict[Inclusion, list[Use]] = dict(inclusions.split(written))
         self._instantiated: dict[Inclusion, list[Use]] = dict(inclusions.split(added))
-        self._declared: dict[Inclusion, list[Declared]] = self._own_rows(events.declared)
-        self._locals: dict[Inclusion, list[Local]] = self._own_rows(events.locals.values())
+        declared = [(inclusions.in_file(row[0]), *row[1:]) for row in events.declared if inclusions.is_own(row[0])]
+        self._declared: dict[Inclusion, list[Declared]] = dict(inclusions.split(sorted(declared, key=itemgetter(0))))
+        self._locals = self._locals_by_function_file()
         self._errors: dict[Inclusion, list[str]] = defaultdict(list)
         self.problems = [self._problem(error.location.raw, error.message) for error in parsed.errors()]
 
-    def _own_rows(self, rows: Iterable[Located]) -> dict[Inclusion, list[Located]]:
-        is_own = self._inclusions.is_own
-        return dict(self._inclusions.split(sorted([row for row in rows if is_own(row[0])], key=itemgetter(0))))
+    def _locals_by_function_file(self) -> dict[Inclusion, list[Local]]:
+        """Most locals are macros' temporaries, which are slow to locate and seldom needed."""
+        unit, by_function = self._unit, defaultdict(list)
+        for row in unit.events.locals.values():
+            by_function[row[3]].append(row)
+        found: dict[Inclusion, list[Local]] = defaultdict(list)
+        for function, rows in by_function.items():
+            if self._inclusions.is_own(rows[0][0]) and unit.owners[function] != INSTANTIATED:
+                found[self._inclusions.locate(rows[0][0])[0]] += rows
+        return found
 
-    def _written_locals(self, inclusion: Inclusion) -> list[Local]:
-        owners = self._unit.owners
-        return (
-            []
-            if inclusion.system
-            else [row for row in self._locals.get(inclusion, ()) if owners[row[3]] != INSTANTIATED]
-        )
+    def _locals_in(self, family: list[Inclusion]) -> dict[Inclusion, list[Local]]:
+        in_file, rows = self._inclusions.in_file, (row for member in family for row in self._locals.get(member, ()))
+        return dict(self._inclusions.split(sorted([(in_file(row[0]), *row[1:]) for row in rows], key=itemgetter(0))))
 
     def release(self) -> None:
         """Free the large tables now. They are part of cycles, and collecting those would first walk through them."""
@@ -193,22 +197,22 @@ class _Extraction:
         used = [(row[0] - base, meanings[row[1]], row[2]) for row in self._written.get(inclusion, ())]
         macros = self._preprocessing.uses.get(inclusion, ())
         facts = inclusion.source.digest, inclusion.system, *inclusion.skipped, *inclusion.includes, *macros
-        variables = [row[0] - base for row in self._written_locals(inclusion)]
-        return hash((facts, frozenset(declared), frozenset(used), frozenset(variables)))
+        return hash((facts, frozenset(declared), frozenset(used), len(self._locals.get(inclusion, ()))))
 
     def _extract(self, family: list[Inclusion], done: dict[Inclusion, _Extracted]) -> None:
         drafts = self._unit.drafts = {inclusion: Draft(inclusion) for inclusion in family}
+        variables = {} if family[0].system else self._locals_in(family)
         for draft in drafts.values():
             self._preprocessing.add_to(draft)
         for inclusion, draft in drafts.items():
-            self._declarations.add(draft, self._declared.get(inclusion, []), self._written_locals(inclusion))
+            self._declarations.add(draft, self._declared.get(inclusion, []), variables.get(inclusion, []))
         own_code = {inclusion: draft for inclusion, draft in drafts.items() if not inclusion.system}
         for inclusion, draft in own_code.items():
             self._uses.add(draft, self._written.get(inclusion, []), inclusion.base)
             _add_undeclared_calls(draft, self._errors.get(inclusion, []))
         for inclusion, draft in own_code.items():
             roots = self._outline.roots.get(inclusion, [])
-            self._walker.walk(draft, self._sieve.worth_walking(draft, roots, self._written_locals(inclusion)))
+            self._walker.walk(draft, self._sieve.worth_walking(draft, roots, variables.get(inclusion, [])))
         enclosing: dict[Inclusion | None, dict[int, Declaration]] = {}
         for inclusion, draft in drafts.items():
             draft.outer_scope = enclosing.get(inclusion.parent, {}).get(_directive_of(inclusion))

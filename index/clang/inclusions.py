@@ -6,7 +6,6 @@ question to libclang about a stretch, any location in it is a subtraction.
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from struct import Struct
 from typing import Any, TypeVar
 
 from xrefd.index.clang import cursors
@@ -15,9 +14,8 @@ from xrefd.index.clang.parse import Parsed
 from xrefd.index.clang.sources import SourceCache
 from xrefd.index.source import Source
 
-_MACRO_BIT = 1 << 31  # set in a location inside an expansion
+MACRO_BIT = 1 << 31  # set in a location inside an expansion
 _FIRST_LOADED = 1 << 30  # a precompiled header's stretches are counted down from the top
-_RANGE = Struct("=16xII")
 
 Located = TypeVar("Located", bound=tuple[Any, ...])
 
@@ -61,7 +59,14 @@ class Inclusions:
 
     @staticmethod
     def is_own(raw: int) -> bool:
-        return raw < _FIRST_LOADED
+        return raw & ~MACRO_BIT < _FIRST_LOADED
+
+    def in_file(self, raw: int) -> int:
+        """The location in a file that stands for this one, as in `locate`."""
+        if raw < MACRO_BIT:
+            return raw
+        inclusion, offset = self._ask(raw)
+        return inclusion.base + offset if inclusion.base else 0
 
     def locate(self, raw: int) -> tuple[Inclusion, int]:
         """The inclusion and offset. In a macro, that is where the argument or else the macro's name is written."""
@@ -107,9 +112,11 @@ class Inclusions:
         if not file or not raw:
             return self.builtin, offset
         source = self.source(file)
-        in_macro, own = raw & _MACRO_BIT, raw & ~_MACRO_BIT < _FIRST_LOADED
+        in_macro, own = raw & MACRO_BIT, self.is_own(raw)
         known = self._by_path.get(source.path, []) if own else []
-        inclusion = self._latest([each for each in known if in_macro or not each.base] or known, raw)
+        if in_macro and len(known) == 1:
+            return known[0], offset
+        inclusion = self._latest(known if in_macro else [each for each in known if not each.base] or known, raw)
         if inclusion is None:
             inclusion = Inclusion(source, own=False)
             inclusion.system = bool(lib.clang_Location_isInSystemHeader(self.location(raw)))
@@ -149,10 +156,7 @@ class Inclusions:
             self.own.append(inclusion)
 
     def _read_skipped_ranges(self) -> None:
-        listing = lib.clang_getAllSkippedRanges(self._parsed.handle)
-        ranges = ffi.buffer(listing.ranges, listing.count * _RANGE.size)[:] if listing.count else b""
-        lib.clang_disposeSourceRangeList(listing)
-        for begin, end in _RANGE.iter_unpack(ranges):
+        for begin, end in self._parsed.skipped_ranges():
             if begin < _FIRST_LOADED:
                 inclusion, start = self.locate(begin)
                 inclusion.skipped.append((start, start + end - begin))

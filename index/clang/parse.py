@@ -6,16 +6,19 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
+from struct import Struct
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from xrefd.index.clang import cursors
 from xrefd.index.clang.api import Location, builtin_headers, ffi, lib, text
+from xrefd.index.clang.precompiled import forget_skipped_ranges
 from xrefd.index.commands.command import Command
 
 _DETAILED_PREPROCESSING, _INCOMPLETE, _FOR_SERIALIZATION, _KEEP_GOING = 0x1, 0x2, 0x10, 0x200
 _ERROR = 3
+_RANGE = Struct("=16xII")
 
 _OUR_FLAGS = (
     "-ferror-limit=0",
@@ -55,6 +58,13 @@ class Parsed(NamedTuple):
     def save(self, path: str) -> None:
         if lib.clang_saveTranslationUnit(self.handle, os.fsencode(path), 0):
             raise ParseError(f"cannot write {path}")
+        forget_skipped_ranges(path, len(self.skipped_ranges()))
+
+    def skipped_ranges(self) -> list[tuple[int, int]]:
+        listing = lib.clang_getAllSkippedRanges(self.handle)
+        ranges = ffi.buffer(listing.ranges, listing.count * _RANGE.size)[:] if listing.count else b""
+        lib.clang_disposeSourceRangeList(listing)
+        return list(_RANGE.iter_unpack(ranges))
 
 
 def _errors(handle: int) -> list[Error]:

@@ -12,14 +12,19 @@ from xrefd.index.clang.forwarding import Forwarding
 from xrefd.index.clang.identity import Entity, unresolved
 from xrefd.index.clang.unit import Unit
 from xrefd.index.model import FUNCTIONS, LOCALS, VARIABLES, Kind, Role
+from xrefd.index.source import Source
 
 _CLANG_ROLES = Role.USE | Role.READ | Role.WRITE | Role.CALL | Role.ADDRESS  # clang numbers these as we do
 _CLANG_IMPLICIT = 256
+_NO_ROW = 0, 0, 0
 _CLASS, _FUNCTION = Kind.CLASS, Kind.FUNCTION  # looking up an enum's member is slow
 
 _INDEX = rb"\[(?:[^\[\]]|\[[^\[\]]*\])*\]"
 # After a name: the rest of s.a[i].b = 1, which writes to s as well as to b.
 _PART_IS_WRITTEN = re.compile(rb"\w+(?:\s*(?:\.\s*\w+|%s))++\s*(?:(=)(?!=)|(?:[-+*/%%|&^]|<<|>>)=|\+\+|--)" % _INDEX)
+_PART = re.compile(rb"\w+(?:\s*(?:\.\s*\w+|%s))++(?!\s*(?:->|\())" % _INDEX)
+_STEPS_IT = re.compile(rb"(?:\+\+|--)\s*(?:\w+(?:\.|->))*$")  # the start of ++s.a.b
+_ASSEMBLY_OUTPUT = re.compile(rb'"([=+])[^"]*"\s*\($')
 _IS_CALLED_INDIRECTLY = re.compile(rb"\w+(?:\s*%s)*+\s*(\)\s*)?\(" % _INDEX)  # table[i](), (*o->f)()
 _MAY_GO_ON = re.compile(rb"\w++\s*+(?:[.\[(]|\)\s*\()")  # a quick test for both of those
 _QUALIFIER = re.compile(rb"(\w+)\s*::\s*$")
@@ -68,7 +73,7 @@ class Uses:
                 owner = entities[owners[around]].symbol if owners[around] > 0 else 0
             kind = entity.kind
             if kind in VARIABLES:
-                if kind not in LOCALS or node in declared_locals or self._define(node):
+                if kind not in LOCALS or self._is_use_of_local(draft, offset, node):
                     draft.add(offset, entity, self._variable_roles(draft, offset, entity, roles, cursor_kind), owner)
             elif kind in FUNCTIONS:
                 self.add_function(draft, offset, entity, roles & _CLANG_ROLES, cursor_kind, expression, owner)
@@ -77,15 +82,17 @@ class Uses:
             elif around != node or not _names_special_member(draft, offset):
                 self.add_class(draft, offset, entity, owner)
 
-    def _define(self, node: Node) -> bool:
-        """The indexer omits the declarations of bindings, captures and caught exceptions."""
+    def _is_use_of_local(self, draft: Draft, offset: int, node: Node) -> bool:
         entity = self._unit.entities[node]
-        if entity.cursor[0] in c.FUNCTIONS:
-            return False  # a lambda's own operator()
-        draft, offset = self._unit.place(c.raw_location(entity.cursor))
-        if draft:
-            self._declarations.define_local(draft, offset, node)
-        return True
+        if node not in self._declarations.locals:
+            if entity.cursor[0] in c.FUNCTIONS:
+                return False  # a lambda's own operator()
+            # The indexer omits the declarations of bindings, captures and caught exceptions.
+            home, declared_at = self._unit.place(c.raw_location(entity.cursor))
+            if home:
+                self._declarations.define_local(home, declared_at, node)
+        # It also reports [x = 1] as a use of x, and a macro may use the name that it has just declared.
+        return not draft.rows.get((offset, entity.symbol), _NO_ROW)[0] & Role.DEFINITION
 
     def add_class(self, draft: Draft, offset: int, entity: Entity, owner: int) -> None:
         primary = self._classes.primary(entity)
@@ -138,24 +145,35 @@ class Uses:
                 draft.notable.append(offset)
             return roles | Role.WRITE if cursor_kind == c.UNEXPOSED_EXPR else roles  # .x = 1, or offsetof(s, x)
         code = draft.source.code
+        if not roles & Role.READ and (output := _assembly_output(draft.source, offset)):
+            return roles | output
         if not _MAY_GO_ON.match(code, offset):
             return roles | Role.READ
         if (call := _IS_CALLED_INDIRECTLY.match(code, offset)) and self._holds_function(entity, call, code):
             return roles | Role.READ | Role.CALL
         if not roles & Role.READ and (write := _PART_IS_WRITTEN.match(code, offset)):
             return roles | Role.WRITE | (0 if write[1] else Role.READ)
+        if not roles & Role.READ and _PART.match(code, offset) and _STEPS_IT.search(code, max(offset - 80, 0), offset):
+            return roles | Role.READ | Role.WRITE
         return roles | Role.READ
 
     @staticmethod
     def _holds_function(entity: Entity, call: re.Match[bytes], code: bytes) -> bool:
-        if not call[0].startswith(entity.name) or (
-            call[1] and b"(*" not in code[max(call.start() - 80, 0) : call.start()]
-        ):
+        before = code[max(call.start() - 80, 0) : call.start()]
+        if not call[0].startswith(entity.name) or (call[1] and not any(s in before for s in (b"(*", b".*", b"->*"))):
             return False
         held = c.element_type(c.type_of(entity.cursor))
-        while held.kind == c.POINTER_TYPE:
+        while held.kind in (c.POINTER_TYPE, c.MEMBER_POINTER_TYPE):
             held = lib.clang_getPointeeType(held)
         return held.kind in c.FUNCTION_TYPES
+
+
+def _assembly_output(source: Source, offset: int) -> int:
+    """The roles of n in asm("" : "=r"(n)), or 0."""
+    found = source.data[offset - 1 : offset] == b"(" and _ASSEMBLY_OUTPUT.search(
+        source.data, max(offset - 16, 0), offset
+    )
+    return Role.WRITE | Role.READ * (found[1] == b"+") if found else 0
 
 
 def _names_special_member(draft: Draft, offset: int) -> bool:

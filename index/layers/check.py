@@ -6,13 +6,14 @@ could see a difference, then by induction over that order the plain parse does j
 
 import os
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from xrefd.index.commands.command import Command
 from xrefd.index.layers.layer import Layer, Trace, Visit
 from xrefd.index.layers.lookup_check import LookupIndex, check_lookups
 from xrefd.index.layers.macro_check import MacroIndex, check_macros
 from xrefd.index.layers.order import Moves
-from xrefd.index.layers.replay import Conflict, Piece, Replay, VisitId
+from xrefd.index.layers.replay import Conflict, Stack, natural_order
 from xrefd.index.layers.search import HeaderName, Resolver, Search, header_name, probed_names
 from xrefd.index.layers.segments import Segment, cut
 from xrefd.index.layers.settings import final_flags, flag_as_source, string_flags
@@ -20,6 +21,7 @@ from xrefd.index.model import Problem
 from xrefd.index.source import INCLUDES, Source
 from xrefd.index.store.record import decode_record
 
+_MOST_STACKS = 24
 _MOST_SEGMENTS = 12_000  # then the indexes start afresh, since their sets grow with each segment
 
 
@@ -33,6 +35,7 @@ class Checker:
     def _reset(self) -> None:
         self._macros, self._lookups, self._count = MacroIndex(), LookupIndex(), 0
         self._segments: dict[tuple[int, int, tuple[int, ...]], list[Segment | None]] = {}
+        self._stacks: dict[int, Stack] = {}  # by the top layer
         self._flags: dict[str, Segment] = {}
 
     def check(self, command: Command, layers: list[Layer], traces: list[Trace], main: Source) -> None:
@@ -72,29 +75,24 @@ class Checker:
         self._macros.add(segments)
         self._lookups.add(segments)
 
+    def _stack(self, traces: list[Trace]) -> Stack:
+        key = traces[-1].visits[0].key
+        if key not in self._stacks:
+            if len(self._stacks) > _MOST_STACKS:
+                self._stacks.clear()
+            self._stacks[key] = Stack(self._stack(traces[:-1]) if traces[1:] else None, traces[-1], self._cut)
+        return self._stacks[key]
+
     def _moves(self, command: Command, lowest: Command, traces: list[Trace], main: Source) -> Moves:
-        replay = Replay(traces)
-        orders, top = replay.orders(), len(traces) - 1
-        segments: dict[VisitId, list[Segment | None]] = {}
-        repeats: dict[int, int] = {}
-        for depth, trace in enumerate(traces):
-            for number, visit in enumerate(trace.visits):
-                repeats[visit.key] = repeats.get(visit.key, -1) + 1
-                segments[depth, number] = self._cut(
-                    visit, repeats[visit.key], main if (depth, number) == (top, 0) else None
-                )
-
-        def present(pieces: list[Piece]) -> Iterator[tuple[Segment, int]]:
-            return ((segment, which[0]) for which, number in pieces if (segment := segments[which][number]))
-
-        own_flags = list(map(self._flag, final_flags(command.macros).values()))
-        layered = dict.fromkeys(map(self._flag, final_flags(lowest.macros).values()), 0)
-        pieces = list(present(orders.layered))
-        layered.update(piece for piece in pieces if piece[1] < top)
+        layers, unit = self._stack(traces[:-1]), traces[-1]
+        stack = Stack(
+            layers, unit, lambda visit, repeat: self._cut(visit, repeat, main if visit is unit.visits[0] else None)
+        )
+        layered = dict.fromkeys(map(self._flag, final_flags(lowest.macros).values()), 0) | layers.layered
         # The unit's flags come again after the layers, so they need segments of their own there.
-        layered.update((self._flag(flag + " "), top) for flag in flags_after(lowest, command))
-        layered.update(piece for piece in pieces if piece[1] == top)
-        natural = own_flags + [segment for segment, _ in present(orders.natural)]
+        layered.update((self._flag(flag + " "), stack.depth) for flag in flags_after(lowest, command))
+        layered.update(islice(stack.layered.items(), len(layers.layered), None))
+        natural = [*map(self._flag, final_flags(command.macros).values()), *natural_order(stack)]
         return Moves(layered, natural, {"", *(trace.visits[0].path for trace in traces)})
 
     def _flag(self, flag: str) -> Segment:
@@ -104,7 +102,7 @@ class Checker:
             self._macros.learn_bodies(self._flags[flag])
         return self._flags[flag]
 
-    def _cut(self, visit: Visit, repeat: int, main: Source | None) -> list[Segment | None]:
+    def _cut(self, visit: Visit, repeat: int, main: Source | None = None) -> list[Segment | None]:
         key = visit.key, repeat, tuple([include.line for include in visit.includes])
         if key in self._segments:
             return self._segments[key]

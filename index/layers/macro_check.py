@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from xrefd.index.layers.order import Moves
@@ -58,16 +59,20 @@ class MacroIndex:
         return names
 
 
-class _History:
-    """One macro's settings along one order."""
-
-    def __init__(self, setters: Iterable[Segment], places: dict[Segment, int]) -> None:
-        self._places = places
-        self._setters = sorted((setter for setter in setters if setter in places), key=places.__getitem__)
-
-    def setter_before(self, segment: Segment) -> Segment | None:
-        count = bisect_left(self._setters, self._places[segment], key=self._places.__getitem__)
-        return self._setters[count - 1] if count else None
+def _disagreements(
+    moves: Moves, setters: list[Segment], segments: Collection[Segment]
+) -> Iterator[tuple[Segment, tuple[Segment | None, Segment | None]]]:
+    """The segments for which one macro was last set by another segment on the layers than in a plain parse."""
+    found = []
+    for places in (moves.natural, moves.layered):
+        in_order = sorted(filter(places.__contains__, setters), key=places.__getitem__)
+        count_before = partial(bisect_left, [places[setter] for setter in in_order])
+        found.append(map([None, *in_order].__getitem__, map(count_before, map(places.__getitem__, segments))))
+    return (
+        (segment, pair)
+        for segment, pair in zip(segments, zip(*found, strict=True), strict=True)
+        if pair[0] is not pair[1]
+    )
 
 
 def check_macros(index: MacroIndex, moves: Moves, strings: frozenset[bytes]) -> Iterator[Conflict]:
@@ -77,22 +82,20 @@ def check_macros(index: MacroIndex, moves: Moves, strings: frozenset[bytes]) -> 
         for name in segment.settings.keys() & suspects.keys():
             setters[name].append(segment)
     for name, segments in suspects.items():
-        natural, layered = _History(setters[name], moves.natural), _History(setters[name], moves.layered)
         differences: dict[tuple[Segment | None, Segment | None], _Difference] = {}
-        for segment in segments:
-            pair = natural.setter_before(segment), layered.setter_before(segment)
-            if pair[0] is pair[1]:
-                continue
-            right, seen = (setter.settings[name] if setter else None for setter in pair)
+        for segment, pair in _disagreements(moves, setters[name], segments):
             if pair not in differences:
+                right, seen = (setter.settings[name] if setter else None for setter in pair)
                 differences[pair] = _compare(right, seen, strings, moves.outside_paths)
-            if _notices(index, segment, name, differences[pair]):
+            if differences[pair].in_text | differences[pair].in_symbol and _notices(
+                index, segment, name, differences[pair]
+            ):
                 early = [setter for setter in pair[1:] if setter and not moves.precedes(setter, segment)]
                 reason = f"{segment.source.path} would see another {name.decode(errors='replace')}"
                 yield Conflict(min(map(moves.depth, (segment, *early))), reason)
 
 
-def _suspects(index: MacroIndex, moves: Moves) -> Mapping[bytes, Iterable[Segment]]:
+def _suspects(index: MacroIndex, moves: Moves) -> Mapping[bytes, Collection[Segment]]:
     """The macros that some segment may have seen differently, each with those segments."""
     readers: dict[bytes, set[Segment]] = defaultdict(set)
     for segment, hidden, early in moves.moved:

@@ -48,7 +48,7 @@ def _conditions(commands: list[Command], predefined: Predefined) -> Conditions:
     if len(commands) < 2:
         return Conditions()
     counts = Counter(flag for command in commands for flag in set(command.macros))
-    varying = final_flags(flag for flag, count in counts.items() if count < len(commands))
+    varying = final_flags(tuple(flag for flag, count in counts.items() if count < len(commands)))
     return Conditions(predefined(commands[0]), varying.keys())
 
 

@@ -1,14 +1,9 @@
-"""Puts the pieces of a layered parse in the order that it read them, and in the order of a plain parse."""
+"""Puts the segments of a layered parse in the order that it read them, and in the order of a plain parse."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from itertools import islice
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Sequence
 
 from xrefd.index.layers.layer import Include, Trace, Visit
-
-VisitId: TypeAlias = tuple[int, int]  # the depth of its trace, and its number there
-Piece: TypeAlias = tuple[VisitId, int]  # a visit, and the number of one of its segments
+from xrefd.index.layers.segments import Segment
 
 
 class Conflict(Exception):
@@ -19,81 +14,97 @@ class Conflict(Exception):
         self.depth = depth
 
 
-class Orders(NamedTuple):
-    layered: list[Piece]
-    natural: list[Piece]
+class Reading:
+    """A visit, cut into segments."""
+
+    def __init__(self, visit: Visit, depth: int, segments: list[Segment | None]) -> None:
+        self.visit, self.depth = visit, depth
+        self.steps: list[tuple[Segment | None, Include, Reading | None]] = []  # each #include, and what it started
+        self.segments = segments  # None for a blank one
+        self.entered_by: Include | None = None
+        self.is_nested = False
 
 
-class Replay:
-    """`traces` holds the layers from the lowest up, and then the unit."""
+class Stack:
+    """The parses of some layers, and perhaps of a unit on top. Each stack serves all those above it unchanged."""
 
-    def __init__(self, traces: list[Trace]) -> None:
-        self._traces = traces
-        self._by_path: dict[str, list[VisitId]] = defaultdict(list)
-        for depth, trace in enumerate(traces):
-            for number, visit in enumerate(trace.visits):
-                self._by_path[visit.path].append((depth, number))
-        self._entered: set[VisitId] = set()
-        self._entered_by: dict[VisitId, tuple[Include, bool]] = {}  # in the layered parse; whether that was nested
+    def __init__(
+        self, beneath: "Stack | None", trace: Trace, cut: Callable[[Visit, int], list[Segment | None]]
+    ) -> None:
+        """`cut` is given a visit, and how many equal ones came before it."""
+        self.depth: int = beneath.depth + 1 if beneath else 0
+        self.layered: dict[Segment, int] = dict(beneath.layered) if beneath else {}  # in order, each with its depth
+        self.by_path: dict[str | None, tuple[Reading, ...]] = dict(beneath.by_path) if beneath else {}
+        readings = []
+        for visit in trace.visits:
+            earlier = self.by_path.get(visit.path, ())
+            readings.append(Reading(visit, self.depth, cut(visit, sum(r.visit.key == visit.key for r in earlier))))
+            self.by_path[visit.path] = (*earlier, readings[-1])
+        self.main = readings[0]
+        self.included: list[Reading] = [*(beneath.included if beneath else ()), *readings[1:]]
+        forced = [(None, include, readings[include.child] if include.child >= 0 else None) for include in trace.forced]
+        self.forced: list[tuple[None, Include, Reading | None]] = beneath.forced if beneath else forced
+        for reading in (*(reading for _, _, reading in forced if reading), self.main):
+            self._enter(reading, readings)
 
-    def visit(self, which: VisitId) -> Visit:
-        return self._traces[which[0]].visits[which[1]]
+    def _enter(self, reading: Reading, readings: list[Reading]) -> None:
+        for segment, include in zip(reading.segments, reading.visit.includes, strict=False):
+            child = readings[include.child] if include.child >= 0 else None
+            reading.steps.append((segment, include, child))
+            if segment:
+                self.layered[segment] = self.depth
+            if child:
+                child.entered_by, child.is_nested = include, reading.is_nested or include.nested
+                self._enter(child, readings)
+        if last := reading.segments[-1]:
+            self.layered[last] = self.depth
 
-    def orders(self) -> Orders:
-        layered: list[Piece] = []
-        for depth, trace in enumerate(self._traces):
-            for include in trace.forced:
-                if include.child >= 0:
-                    self._as_parsed((depth, include.child), False, layered)
-            self._as_parsed((depth, 0), False, layered)
-        natural: list[Piece] = []
-        for include in self._traces[0].forced:
-            self._follow(0, include, False, natural)
-        self._as_written((len(self._traces) - 1, 0), False, natural)
-        for which in self._unreached():
-            raise Conflict(which[0], f"{self.visit(which).path} is not included by this unit")
-        return Orders(layered, natural)
 
-    def _as_parsed(self, which: VisitId, nested: bool, pieces: list[Piece]) -> None:
-        includes = self.visit(which).includes
-        for number, include in enumerate(includes):
-            pieces.append((which, number))
-            if include.child >= 0:
-                self._entered_by[which[0], include.child] = include, nested or include.nested
-                self._as_parsed((which[0], include.child), nested or include.nested, pieces)
-        pieces.append((which, len(includes)))
+def natural_order(stack: Stack) -> list[Segment]:
+    """Follow the unit's own includes. Raises a Conflict unless that reaches all that the layers hold, in its scope."""
+    order: list[Segment] = []
+    entered: set[Reading] = set()
+    finished: set[str | None] = {None}  # paths of which no reading is left
 
-    def _as_written(self, which: VisitId, nested: bool, pieces: list[Piece]) -> None:
-        self._entered.add(which)
-        includes = self.visit(which).includes
-        for number, include in enumerate(includes):
-            pieces.append((which, number))
-            self._follow(which[0], include, nested or include.nested, pieces)
-        pieces.append((which, len(includes)))
+    def follow(steps: Sequence[tuple[Segment | None, Include, Reading | None]], outer_nested: bool) -> None:
+        for segment, include, child in steps:
+            if segment:
+                order.append(segment)
+            if include.target in finished:
+                continue
+            nested, readings = outer_nested or include.nested, stack.by_path.get(include.target, ())
+            chosen = _started(readings, child, entered, nested)
+            if len(chosen) == len(readings):
+                finished.add(include.target)
+            for reading in (reading for reading in chosen if reading not in entered):
+                if nested != reading.is_nested or (nested and reading.entered_by is not include):
+                    raise Conflict(reading.depth, f"{reading.visit.path} is not included at file scope")
+                enter(reading, nested)
 
-    def _follow(self, depth: int, include: Include, nested: bool, pieces: list[Piece]) -> None:
-        readings = self._by_path.get(include.target or "")
-        if not readings:
-            return
-        first = self.visit(readings[0])
-        # A system header without a proper guard, like stddef.h, still says most things only once.
-        if not first.system and not (first.guarded and len(readings) == 1):
-            if include.child < 0:
-                return
-            # With a guard around only a part, the first reading is the full one, whichever #include gets it.
-            # The macro check refutes this guess if it is wrong.
-            in_turn = (which for which in readings if which not in self._entered and not self._is_nested(which))
-            readings = list(islice(in_turn, 1)) if first.starts_with_guard and not nested else [(depth, include.child)]
-        for which in readings:
-            if which not in self._entered:
-                parsed_by, was_nested = self._entered_by.get(which, (include, False))
-                if nested != was_nested or (nested and parsed_by is not include):
-                    raise Conflict(which[0], f"{first.path} is not included at file scope")
-                self._as_written(which, nested, pieces)
+    def enter(reading: Reading, nested: bool) -> None:
+        entered.add(reading)
+        follow(reading.steps, nested)
+        if last := reading.segments[-1]:
+            order.append(last)
 
-    def _is_nested(self, which: VisitId) -> bool:
-        return which in self._entered_by and self._entered_by[which][1]
+    follow(stack.forced, False)
+    enter(stack.main, False)
+    if len(entered) <= len(stack.included):
+        stray = next(reading for reading in stack.included if reading not in entered)
+        raise Conflict(stray.depth, f"{stray.visit.path} is not included by this unit")
+    return order
 
-    def _unreached(self) -> Iterator[VisitId]:
-        for readings in self._by_path.values():
-            yield from (which for which in readings if which[1] and which not in self._entered)
+
+def _started(
+    readings: tuple[Reading, ...], child: Reading | None, entered: set[Reading], nested: bool
+) -> Sequence[Reading]:
+    """The readings that an #include starts in a plain parse. `child` is the one that it started on the layers."""
+    first = readings[0].visit if readings else None
+    # A system header without a proper guard, like stddef.h, still says most things only once.
+    if first is None or first.system or (first.guarded and len(readings) == 1):
+        return readings
+    if child and first.starts_with_guard and not nested:
+        # With a guard around only a part, the first reading is the full one, whichever #include gets it.
+        # The macro check refutes this guess if it is wrong.
+        return [reading for reading in readings if reading not in entered and not reading.is_nested][:1]
+    return [child] if child else []

@@ -24,7 +24,7 @@ class Header:
         self.name = name
         self.source = source
         self.size = size
-        self.guarded = source is None or _is_guarded(source)
+        self.guarded = _is_guarded(source) if source else not name.startswith(("<assert.h>", "<cassert>"))
         self.edges: dict[tuple[Search, Conditions], list[tuple[Header, str]]] = {}  # each with its spelling
         self._includes: dict[Conditions, list[HeaderName]] = {}
 

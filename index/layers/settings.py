@@ -1,7 +1,7 @@
 """Macros that a unit sets from outside its headers, and when two definitions mean the same."""
 
 import re
-from collections.abc import Iterable
+from functools import lru_cache
 
 from xrefd.index.model import encode
 from xrefd.index.source import Macro, Source
@@ -11,7 +11,8 @@ _ATTRIBUTE_UNDERSCORES = re.compile(rb"^__([a-z_]+)__$")  # __cold__ is cold
 _STRING = b'""'
 
 
-def final_flags(macros: Iterable[str]) -> dict[bytes, str]:
+@lru_cache(8)
+def final_flags(macros: tuple[str, ...]) -> dict[bytes, str]:
     """For each name, the -D or -U that has the last word."""
     return {encode(re.split(r"[=(]", flag[2:], maxsplit=1)[0]): flag for flag in macros}
 
@@ -22,7 +23,7 @@ def flag_as_source(flag: str) -> Source:
     return Source("", encode(line))
 
 
-def string_flags(macros: Iterable[str]) -> frozenset[bytes]:
+def string_flags(macros: tuple[str, ...]) -> frozenset[bytes]:
     """The names that -D sets to a string literal."""
     return frozenset(name for name, flag in final_flags(macros).items() if re.fullmatch(r'[^=]*="[^"]*"', flag))
 
