@@ -1,11 +1,14 @@
 """Finds which functions are stored in which function pointers."""
 
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator
 from itertools import pairwise
 
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import Cursor, Type, lib
+from xrefd.index.clang.draft import Draft
+from xrefd.index.clang.inclusions import MACRO_BIT
 from xrefd.index.clang.unit import Unit
 from xrefd.index.model import Relation
 
@@ -15,11 +18,28 @@ _WRAPPERS = frozenset(
 )
 
 
-def add_stores(unit: Unit, root: Cursor) -> None:
-    for cursor in (root, *(cursor for cursor, _ in c.descendants(root, _STORES))):
+def add_stores(unit: Unit, draft: Draft, roots: list[Cursor]) -> None:
+    fragments = [child.offset_in_parent for child in draft.inclusion.children if not child.guarded]
+    for cursor in _stores_around(unit, draft, roots, sorted(draft.notable + fragments)):
         for holder, value in _assignments(cursor):
             for function in _functions_in(value):
                 unit.link(value, Relation.STORED_IN, unit.entities.of(function), unit.entities.of(holder))
+
+
+def _stores_around(unit: Unit, draft: Draft, roots: list[Cursor], offsets: list[int]) -> Iterator[Cursor]:
+    """Descends only towards the offsets, where functions may be named. Generated code has millions of other nodes."""
+    pending = roots.copy() if offsets else []
+    while pending:
+        cursor = pending.pop()
+        location = c.raw_location(cursor)
+        inclusion, offset = unit.inclusions.locate(location)
+        if location & MACRO_BIT or inclusion is not draft.inclusion:  # its extent says little
+            yield from (cursor, *(inner for inner, _ in c.descendants(cursor, _STORES)))
+            continue
+        start, end = unit.inclusions.extent(cursor, inclusion, offset)
+        if bisect_left(offsets, start) < bisect_left(offsets, end + 1):
+            yield cursor
+            pending += c.children(cursor)
 
 
 def _assignments(cursor: Cursor) -> Iterator[tuple[Cursor, Cursor]]:

@@ -1,7 +1,6 @@
 """One walk of the written code, for the constructs that the indexer does not report."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Callable
 
 from xrefd.index.clang import attributes
@@ -18,7 +17,7 @@ from xrefd.index.clang.loops import RangeLoops
 from xrefd.index.clang.pointers import add_stores
 from xrefd.index.clang.unit import INSTANTIATED, Unit
 from xrefd.index.clang.uses import add_by_name
-from xrefd.index.model import FUNCTIONS, KIND_MASK, Kind, Relation, Role
+from xrefd.index.model import Kind, Relation, Role
 from xrefd.index.pasting import pasting_marks
 
 _NAMES = frozenset({c.DECL_REF})
@@ -52,7 +51,6 @@ class Walker:
             self._handlers.update(dict.fromkeys((c.UNARY, c.BINARY, c.CALL), self._comparison))
 
     def walk(self, draft: Draft, roots: list[Cursor]) -> None:
-        pointers = _function_addresses(draft)
         for root in roots:
             if root.kind == c.NAMESPACE_ALIAS:
                 self._declare(root)
@@ -67,16 +65,10 @@ class Walker:
             if self._selections:
                 settle_selections(self._unit, root, self._selections)
                 self._selections = []
-            if pointers and self._spans_any(draft, root, pointers):
-                add_stores(self._unit, root)
+        add_stores(self._unit, draft, roots)
         self._heirs.add_calls(draft)
         add_missed_names(self._unit, draft)
         draft.mentions.update(pasting_marks(draft.source))
-
-    def _spans_any(self, draft: Draft, root: Cursor, offsets: list[int]) -> bool:
-        inclusions = self._unit.inclusions
-        start, end = inclusions.extent(root, draft.inclusion, inclusions.locate_cursor(root)[1])
-        return bisect_left(offsets, start) < bisect_left(offsets, end + 1)
 
     def _label(self, cursor: Cursor, _: Cursor) -> None:
         label = cursor if cursor.kind == c.LABEL else lib.clang_getCursorReferenced(cursor)
@@ -146,16 +138,6 @@ class Walker:
             function = lib.clang_getCursorReferenced(name)
             if function.kind in c.FUNCTIONS and c.spelling(function) in (b"operator==", b"operator<=>"):
                 self._unit.add(name, self._unit.entities.of(function), Role.USE | Role.CALL)
-
-
-def _function_addresses(draft: Draft) -> list[int]:
-    """Where a function is named without a call; also each #include, since the fragment might hold one."""
-    named_at = [
-        offset
-        for (offset, symbol), (roles, _, _) in draft.rows.items()
-        if roles & Role.ADDRESS and symbol & KIND_MASK in FUNCTIONS
-    ]
-    return sorted(named_at + [child.offset_in_parent for child in draft.inclusion.children if not child.guarded])
 
 
 def _is_unqualified_word(code: bytes, start: int, end: int) -> bool:

@@ -13,7 +13,8 @@ from xrefd.index.store.record import Record
 
 def never_compiled(records: list[Record]) -> list[tuple[int, int]]:
     """The ranges of lines that every reading of the file skipped."""
-    readings = [record.inactive for record in records if not record.supplement]
+    # What a system header skips depends on the order of includes, and holds no uses.
+    readings = [record.inactive for record in records if not (record.supplement or record.system)]
     common = readings[0] if readings else []
     for ranges in readings[1:]:
         common = [(max(a, c), min(b, d)) for a, b in common for c, d in ranges if max(a, c) < min(b, d)]

@@ -1,0 +1,190 @@
+"""Shared header layers must never change an answer, and must be used where they cannot.
+
+In each test a.c and b.c are plain users of common.h, so that a layer is built. The unit called odd differs from them.
+"""
+
+import re
+
+import pytest
+
+COMMON = """
+    #ifndef COMMON_H
+    #define COMMON_H
+    void plain(void);
+    void special(void);
+    static inline void step(void) {
+    #ifdef SPECIAL
+      special();
+    #else
+      plain();
+    #endif
+    }
+    #endif
+"""
+USER = '#include "common.h"\nvoid {name}(void) {{ step(); }}\n'
+
+
+@pytest.fixture
+def layers(project):
+    """Indexes with and without layers, checks that the answers are equal, and gives each unit's number of layers."""
+
+    def index(files, odd_flags="", flags="", suffix=".c", others_share=True):
+        sources = {name + suffix: USER.format(name=name) for name in ("a", "b", "odd")}
+        compiler = "cc -Iinclude" if suffix == ".c" else "c++ -Iinclude"
+        commands = [f"{compiler} {odd_flags if name.startswith('odd') else flags} {name}" for name in sources]
+        project.create({"include/common.h": COMMON, **sources, **files}, *commands)
+        plain = project.output("dump", "-j1", XREFD_LAYERS="never", XREFD_CACHE_DIR=f"{project.cache}-plain")
+        assert project.output("dump", "-j1", XREFD_LAYERS="always") == plain
+        reports = (project.run("check", name, XREFD_LAYERS="always").stdout for name in ("a" + suffix, "odd" + suffix))
+        usual, odd = (int(re.search(r"shared layers: (\d+)", report)[1]) for report in reports)
+        assert bool(usual) == others_share
+        return odd
+
+    return index
+
+
+def test_units_with_the_same_headers_share(layers):
+    assert layers({}) == 1
+
+
+def test_never_means_never(project):
+    project.create({"common.h": COMMON, "a.c": USER.format(name="a"), "b.c": USER.format(name="b")})
+    assert "shared layers: 0" in project.output("check", "a.c", XREFD_LAYERS="never")
+
+
+class TestInclusion:
+    def test_not_if_the_include_is_skipped(self, layers):
+        assert layers({"odd.c": '#if 0\n#include "common.h"\n#endif\nstatic void plain(void) {}\n'}) == 0
+
+    @pytest.mark.parametrize("block", ["namespace inner", 'extern "C"'])
+    def test_not_if_it_is_included_inside_a_block(self, layers, block):
+        files = {
+            "odd.cpp": '#include "wrapper.h"\n',
+            "wrapper.h": f'#pragma once\n{block} {{\n#include "common.h"\n}}\n',
+        }
+        assert layers(files, suffix=".cpp") == 0
+
+    def test_not_the_same_layer_if_a_name_in_it_leads_to_another_file(self, layers, project):
+        files = {
+            "include/common.h": "#pragma once\n#include <port.h>\nstatic inline void step(void) { RUN(); }\n",
+            "usual/port.h": "#pragma once\nvoid plain(void);\n#define RUN plain\n",
+            "other/port.h": "#pragma once\nvoid special(void);\n#define RUN special\n",
+        }
+        layers(files, "-Iother", "-Iusual")  # it may get a layer of its own
+        assert "step()" in project.output("callers", "special", XREFD_LAYERS="always")
+
+    def test_another_search_path_that_finds_the_same_files(self, layers):
+        assert layers({"other/unrelated.h": ""}, "-Iother") == 1
+
+    def test_an_unguarded_file_may_lie_beneath_a_guarded_one(self, layers):
+        files = {
+            "include/common.h": '#pragma once\n#define X(n) void n(void);\n#include "names.def"\n#undef X\n',
+            "include/names.def": "X(step)\n",
+            "odd.c": '#include "common.h"\nvoid odd(void) {\n#define X(n) n();\n#include "names.def"\n}\n',
+        }
+        assert layers(files) == 1
+
+    def test_an_unguarded_file_is_read_by_each_unit_itself(self, layers):
+        text = '#include "common.h"\n#define NAME {0}\n#include "body.inc"\n'
+        files = {f"{name}.c": text.format(name) for name in ("a", "b", "odd")}
+        assert layers({**files, "body.inc": "void NAME(void) { step(); }\n"}) == 1
+
+
+class TestMacros:
+    def test_not_with_an_added_flag_that_the_header_tests(self, layers):
+        assert layers({}, "-DSPECIAL") == 0
+
+    def test_not_with_a_dropped_flag_that_the_header_tests(self, layers):
+        assert layers({}, "", "-DSPECIAL") == 0
+
+    def test_a_flag_that_the_header_ignores(self, layers):
+        odd = USER.format(name="odd") + "#ifdef EXTRA\nvoid extra(void) { special(); }\n#endif\n"
+        assert layers({"odd.c": odd}, "-DEXTRA") == 1
+
+    def test_not_after_a_define_that_the_header_tests(self, layers):
+        assert layers({"odd.c": "#define SPECIAL\n" + USER.format(name="odd")}) == 0
+
+    def test_not_after_an_undef_of_a_flag(self, layers):
+        assert layers({"odd.c": "#undef SPECIAL\n" + USER.format(name="odd")}, "-DSPECIAL", "-DSPECIAL") == 0
+
+    def test_not_after_a_define_that_renames_a_function(self, layers):
+        assert layers({"odd.c": "#define plain renamed\n" + USER.format(name="odd")}) == 0
+
+    def test_a_define_that_the_header_ignores(self, layers):
+        assert layers({"odd.c": "#define EXTRA 1\n" + USER.format(name="odd")}) == 1
+
+    def test_not_after_a_header_that_defines_what_it_tests(self, layers):
+        files = {
+            "first.h": "#pragma once\n#define SPECIAL\n",
+            "odd.c": '#include "first.h"\n' + USER.format(name="odd"),
+        }
+        assert layers(files) == 0
+
+    def test_strings_may_differ(self, layers):
+        common = "#pragma once\nvoid say(const char *);\nstatic inline void step(void) { say(MODULE); }\n"
+        assert layers({"include/common.h": common}, '-DMODULE="odd"', '-DMODULE="usual"') == 1
+
+    def test_not_if_the_string_names_a_header(self, layers):
+        files = {
+            "include/common.h": "#pragma once\n#include PORT\nstatic inline void step(void) { RUN(); }\n",
+            "include/usual.h": "void plain(void);\n#define RUN plain\n",
+            "include/other.h": "void special(void);\n#define RUN special\n",
+        }
+        assert layers(files, '-DPORT="other.h"', '-DPORT="usual.h"') == 0
+
+
+class TestHoisting:
+    """odd includes first.h ahead of common.h, so a layer puts the two in the other order."""
+
+    @pytest.fixture
+    def after(self, layers):
+        def index(first, common=COMMON, suffix=".cpp"):
+            odd = '#include "first.h"\n' + USER.format(name="odd")
+            files = {"first.h": "#pragma once\n" + first, "include/common.h": common, "odd" + suffix: odd}
+            return layers(files, suffix=suffix)
+
+        return index
+
+    def test_over_an_unrelated_header(self, after):
+        assert after("void unrelated(int);\ninline void first() { unrelated(1); }\n") == 1
+
+    def test_not_over_a_test_of_its_macros(self, after):
+        assert after("void early();\n#ifndef COMMON_H\ninline void first() { early(); }\n#endif\n") == 0
+
+    def test_not_over_a_word_that_it_makes_a_macro(self, after):
+        assert after("void early();\n", "#pragma once\n#define early late\nvoid step();\n") == 0
+
+    def test_not_over_a_call_that_its_overload_would_win(self, after):
+        first = "void emit(long);\ninline void first() { emit(1); }\n"
+        assert after(first, "#pragma once\nvoid emit(int);\nvoid step();\n") == 0
+
+    def test_not_over_an_overload_that_would_win_its_call(self, after):
+        assert after("void emit(int);\n", "#pragma once\nvoid emit(long);\ninline void step() { emit(1); }\n") == 0
+
+    def test_not_over_a_name_that_would_hide_one_of_its_own(self, after):
+        common = "#pragma once\nextern int level;\nnamespace app { inline int get() { return level; } }\nvoid step();\n"
+        assert after("namespace app { extern int level; }\n", common) == 0
+
+    def test_not_over_a_specialisation_that_it_would_pick(self, layers):
+        files = {
+            "trait.h": "#pragma once\ntemplate <class> struct Trait { static void run(); };\n",
+            "first.h": '#pragma once\n#include "trait.h"\ntemplate <> struct Trait<int> { static void run(); };\n',
+            "include/common.h": '#pragma once\n#include "../trait.h"\ninline void step() { Trait<int>::run(); }\n',
+            "odd.cpp": '#include "first.h"\n' + USER.format(name="odd"),
+        }
+        assert layers(files, suffix=".cpp") == 0
+
+    def test_over_the_same_typedef(self, after):
+        common = "#pragma once\ntypedef int id;\nid step(void);\n"
+        assert after("typedef int id;\nid first(void);\n", common, ".c") == 1
+
+
+class TestErrors:
+    def test_not_if_the_header_compiles_only_after_another(self, layers):
+        common = "#pragma once\nstatic inline int step(void) { word w = 0; return w; }\n"
+        odd = '#include "types.h"\n' + USER.format(name="odd")
+        files = {"include/common.h": common, "types.h": "#pragma once\ntypedef int word;\n", "odd.c": odd}
+        assert layers(files, others_share=False) == 0
+
+    def test_an_error_in_the_unit_itself(self, layers):
+        assert layers({"odd.c": USER.format(name="odd") + "void broken(void) { int x = ; plain(); }\n"}) == 1
