@@ -1,4 +1,4 @@
-"""What one unit may cost. Each limit is far above what real projects bring; see docs/limits.md."""
+"""What one unit may cost. Each limit is far above what real projects bring; see docs/reliability.md."""
 
 import os
 
@@ -20,6 +20,10 @@ def unit_seconds() -> int:
 
 def worker_megabytes() -> int:
     return _setting("XREFD_WORKER_MEGABYTES", 8192)
+
+
+def in_force() -> tuple[int, int]:
+    return unit_seconds(), worker_megabytes()
 
 
 def layer_policy() -> str:

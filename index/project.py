@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from xrefd.index.commands.root import CONFIG, DATABASE, search_database
+from xrefd.index.errors import UserError
 from xrefd.index.source import digest
 from xrefd.index.store.database import unwritable
 
@@ -25,15 +26,25 @@ def open_project(roots: list[str], databases: list[str]) -> Project:
     # An editor with `-p build` and a terminal without it should share one index.
     identity = roots + ([] if _is_found_anyway(roots, databases) else databases)
     name = f"{os.path.basename(roots[0])[:40]}-{digest(os.fsencode(repr(identity))):016x}"
-    cache = os.path.join(cache_home(), name)
+    project = Project(tuple(roots), tuple(databases), os.path.join(cache_home(), name))
+    prepare_cache(project)
+    return project
+
+
+def prepare_cache(project: Project) -> None:
+    """Make the project's folder, for this user alone, and note that it is in use."""
+    mark, root = os.path.join(project.cache, _ROOT_FILE), os.fsencode(project.roots[0])
     try:
-        os.makedirs(cache_home(), 0o700, exist_ok=True)
-        os.makedirs(cache, 0o700, exist_ok=True)
-        with open(os.path.join(cache, _ROOT_FILE), "wb") as file:  # its time says when the index was last used
-            file.write(os.fsencode(roots[0]))
+        os.makedirs(os.path.dirname(project.cache), 0o700, exist_ok=True)
+        os.makedirs(project.cache, 0o700, exist_ok=True)
+        if os.lstat(project.cache).st_uid != os.geteuid():
+            raise UserError(f"{project.cache} belongs to another user: set XREFD_CACHE_DIR to a folder of your own")
+        os.chmod(project.cache, 0o700)
+        # Not truncated, so that it needs no new space. Its time says when the index was last used.
+        with open(os.open(mark, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+            file.write(root)
     except OSError as error:
-        raise unwritable(os.path.join(cache, _ROOT_FILE), error) from error
-    return Project(tuple(roots), tuple(databases), cache)
+        raise unwritable(mark, error) from error
 
 
 def _is_found_anyway(roots: list[str], databases: list[str]) -> bool:

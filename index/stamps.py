@@ -27,5 +27,10 @@ def is_settled(stamp: Stamp, since_ns: int | None = None) -> bool:
     return not stamp or stamp[0] < (since_ns or time.time_ns()) - _TICK_NS
 
 
+def has_changed_since(path: str, since_ns: int) -> bool:
+    stamp = stamp_of(path)
+    return bool(stamp) and since_ns < stamp[0] <= time.time_ns()  # a time in the future tells nothing
+
+
 def trusted(stamp: Stamp, since_ns: int | None = None) -> Stamp:
     return stamp if is_settled(stamp, since_ns) else UNKNOWN

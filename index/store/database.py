@@ -1,26 +1,31 @@
 """The LMDB file: its tables, and opening it so that a damaged one is never trusted."""
 
-import fcntl
 import os
 import sys
+import time
+import zlib
 from contextlib import suppress
 from typing import Any, Final
 
 import lmdb
+import msgspec
 
 from xrefd.index.errors import UserError
+from xrefd.index.locks import held_and_orphaned, hold, holding
 from xrefd.index.stamps import stamp_of
 
 _ADDRESS_SPACE: Final = 1 << 40  # only reserved, so the file can grow without a change of the map
+_LOCK_FILE_BYTES: Final = 8192
+_MOST_FREE_SHARE: Final = 0.05  # with more free pages than this, the file is compacted when it is closed
 
 TABLES: Final = (
     "meta",  # a few single values
     "records",  # record number -> digest, then the record
     "numbers",  # a record's digest -> its number
-    "counts",  # record number -> how many units have it
+    "counts",  # record number -> how many units have it, then the key of the last that took it
     "postings",  # one key, whose sorted values are the top half of a symbol and then a record number
     "units",  # unit key -> UnitEntry
-    "parts",  # unit key -> its record numbers
+    "parts",  # unit key -> its record numbers, as runs
     "stale",  # the keys of units that must be parsed again
     "faulty",  # unit key -> FAILED or WITH_ERRORS, so that counting them reads no UnitEntry
     "files",  # the symbol of a path -> FileEntry
@@ -35,7 +40,15 @@ class DamagedIndex(Exception):
     """The index holds something that xrefd did not write. It has to be built again."""
 
 
-DAMAGE: Final = (DamagedIndex, lmdb.CorruptedError, lmdb.PageNotFoundError, lmdb.InvalidError, lmdb.PanicError)
+DAMAGE: Final = (
+    DamagedIndex,
+    lmdb.CorruptedError,
+    lmdb.PageNotFoundError,
+    lmdb.InvalidError,
+    lmdb.PanicError,
+    msgspec.DecodeError,
+    zlib.error,
+)
 
 
 def open_environment(path: str) -> tuple[lmdb.Environment, dict[str, Any]]:
@@ -43,7 +56,6 @@ def open_environment(path: str) -> tuple[lmdb.Environment, dict[str, Any]]:
     environment = lmdb.open(
         path, _ADDRESS_SPACE, subdir=False, sync=False, mode=0o600, max_dbs=len(TABLES), readahead=False
     )
-    environment.reader_check()
     try:
         with environment.begin() as reading:  # opening a table for writing would wait for any other writer
             exists = reading.get(TABLES[-1].encode()) is not None
@@ -60,106 +72,128 @@ def open_environment(path: str) -> tuple[lmdb.Environment, dict[str, Any]]:
 
 
 class Database:
-    """Several processes may have it open. The last one to close it in good order leaves a seal beside it."""
+    """Several processes may have it open, each holding a mark. They take turns to open and close it.
+
+    The last to close it leaves a seal. Without a seal, or with the mark of a process that died, it is verified.
+    """
 
     def __init__(self, path: str) -> None:
         self.path = path
         self.has_written = False
+        self._mark: tuple[str, int] | None = None
+        self._inode: int | None = None  # of the file that is open
+        self._open(afresh=False)
+
+    @property
+    def is_replaced(self) -> bool:
+        """Whether somebody has rebuilt or deleted the file since it was opened."""
+        return stamp_of(self.path)[-1:] != (self._inode,)
+
+    def start_afresh(self) -> None:
+        """Replace the file, unless another process has just done so."""
+        self._open(afresh=not self.is_replaced)
+
+    def _open(self, *, afresh: bool) -> None:
+        self._leave()
         try:
-            self._users = os.open(path + "-users", os.O_RDWR | os.O_CREAT, 0o600)
-            with _Turn(path):
-                if self._is_alone():
-                    self._make_sound()
-                fcntl.flock(self._users, fcntl.LOCK_SH)
-                self.environment, self.tables = open_environment(path)
+            with holding(self.path + "-turn") as turn:
+                users, dead = self._marks()
+                if not users:
+                    _remove(self.path + "-lock", self.path + "-copy")  # neither holds anything that lasts
+                is_trusted = not dead and (users or _is_sealed(self.path))
+                if afresh or not (is_trusted or self._passes_verification(turn, is_alone=not users)):
+                    _remove(self.path)
+                if not os.path.exists(self.path):
+                    _remove(self.path + "-lock")
+                _remove(*dead)
+                mark = f"{self.path}-user-{os.getpid()}-{time.time_ns()}"
+                self._mark = mark, hold(mark)
+                _allocate(self.path + "-lock")
+                self.environment, self.tables = open_environment(self.path)
+                self._inode = os.stat(self.path).st_ino
         except (OSError, lmdb.Error) as error:
-            raise unwritable(path, error) from error
+            self._leave()
+            raise unwritable(self.path, error) from error
 
-    def _is_alone(self) -> bool:
-        try:
-            fcntl.flock(self._users, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+    def _marks(self) -> tuple[list[str], list[str]]:
+        folder, name = os.path.split(self.path)
+        return held_and_orphaned(folder, name + "-user-")
+
+    def _passes_verification(self, turn: int, *, is_alone: bool) -> bool:
+        if not os.path.exists(self.path):
             return False
-        return True
-
-    def _make_sound(self) -> None:
-        seal = ""
-        with suppress(FileNotFoundError), open(self.path + "-seal", errors="replace") as file:
-            seal = file.read()
-            os.unlink(file.name)
-        if os.path.exists(self.path) and seal != str(stamp_of(self.path)) and not self._passes_verification():
-            self._remove()
-        with suppress(FileNotFoundError):
-            os.unlink(self.path + "-lock")  # it holds nothing that lasts, and may be damaged too
-
-    def _passes_verification(self) -> bool:
         import subprocess  # slow to import, and seldom needed
 
         # In a process of its own, because a damaged file kills its reader with SIGBUS or SIGABRT.
-        command = [sys.executable, "-P", "-m", "xrefd.index.store.verify", self.path]
+        # It shares our turn, so that nobody opens the file under it should we be killed.
+        command = [sys.executable, "-P", "-m", "xrefd.index.store.verify", self.path, *["compact"] * is_alone]
         quiet = subprocess.DEVNULL
-        return subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet, check=False).returncode == 0
-
-    def _remove(self) -> None:
-        for suffix in ("", "-lock"):
-            with suppress(FileNotFoundError):
-                os.unlink(self.path + suffix)
-
-    def start_afresh(self) -> None:
-        """Replace a damaged file. Readers of the old one finish on it."""
-        with _Turn(self.path):
-            self._remove()
-            self.environment.close()
-            self.environment, self.tables = open_environment(self.path)
+        return not subprocess.call(command, stdin=quiet, stdout=quiet, stderr=quiet, pass_fds=[turn])
 
     def close(self) -> None:
-        with suppress(OSError, lmdb.Error), _Turn(self.path):
-            if self._is_alone():
+        with suppress(OSError, lmdb.Error), holding(self.path + "-turn"):
+            if not self.is_replaced and len(self._marks()[0]) == 1:
                 if self.has_written and self._is_wasteful():
                     compact(self.environment, self.path)
-                self.environment.close()
                 _seal(self.path)
-        self.environment.close()
-        os.close(self._users)
+            self._leave()
+        self._leave()
+
+    def _leave(self) -> None:
+        if self._inode is not None:
+            self.environment.close()
+        if self._mark:
+            with suppress(OSError):
+                os.unlink(self._mark[0])
+            os.close(self._mark[1])
+        self._mark = self._inode = None
 
     def _is_wasteful(self) -> bool:
         with self.environment.begin() as reading:
             figures = [reading.stat(table) for table in self.tables.values()]
         pages = sum(each["branch_pages"] + each["leaf_pages"] + each["overflow_pages"] for each in figures)
-        postings = figures[TABLES.index("postings")]["entries"] * 12  # LMDB leaves their pages out of its figures
-        return os.path.getsize(self.path) > 1.2 * (pages * figures[0]["psize"] + postings) + (1 << 20)
+        return (1 - _MOST_FREE_SHARE) * os.path.getsize(self.path) > (pages + len(TABLES)) * figures[0]["psize"]
+
+
+def _remove(*paths: str) -> None:
+    for path in paths:
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def _allocate(lock_file: str) -> None:
+    """LMDB maps a sparse lock file, and on a full disk its first write there would be a SIGBUS."""
+    if not os.path.exists(lock_file) or os.path.getsize(lock_file) < _LOCK_FILE_BYTES:
+        with open(lock_file, "wb", opener=_private) as file:
+            file.write(bytes(_LOCK_FILE_BYTES))
 
 
 def compact(environment: lmdb.Environment, path: str) -> None:
     """Replace the file by a copy without free pages. Nobody else may have it open."""
-    with open(os.open(path + "-copy", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as copy:
-        try:
+    try:
+        with open(path + "-copy", "wb", opener=_private) as copy:
             environment.copyfd(copy.fileno(), compact=True)
-        except lmdb.Error:
-            os.unlink(path + "-copy")
-            raise
-    os.replace(path + "-copy", path)
+        os.replace(path + "-copy", path)
+    finally:
+        _remove(path + "-copy")
+
+
+def _is_sealed(path: str) -> bool:
+    with suppress(FileNotFoundError), open(path + "-seal", errors="replace") as seal:
+        return seal.read() == str(stamp_of(path))
+    return False
 
 
 def _seal(path: str) -> None:
-    with open(path, "rb") as data:
-        os.fsync(data.fileno())
-    with open(os.open(path + "-seal", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as seal:
-        seal.write(str(stamp_of(path)))
-
-
-class _Turn:
-    """Lets one process at a time open or close the database."""
-
-    def __init__(self, path: str) -> None:
-        self._path = path + "-turn"
-
-    def __enter__(self) -> None:
-        self._file = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
-        fcntl.flock(self._file, fcntl.LOCK_EX)
-
-    def __exit__(self, *_: object) -> None:
-        os.close(self._file)
+    if not _is_sealed(path):
+        with open(path, "rb") as data:
+            os.fsync(data.fileno())
+        with open(path + "-seal", "w", opener=_private) as seal:
+            seal.write(str(stamp_of(path)))
 
 
 def unwritable(path: str, error: Exception) -> UserError:

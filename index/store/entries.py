@@ -36,6 +36,7 @@ class UnitEntry(Struct, array_like=True):
     layers: int = 0  # how many it was parsed on
     layer_refused: str = ""  # why not on more
     borrowed: bool = False  # the build does not list it; a user opened it
+    limits: tuple[int, int] = (0, 0)  # the seconds and megabytes within which it failed
 
 
 class FileEntry(Struct, array_like=True, gc=False):
@@ -50,6 +51,14 @@ class FolderEntry(Struct, array_like=True, gc=False):
     path: str
     stamp: Stamp
     listing: bytes
+
+
+class Arrival(Struct, array_like=True, gc=False):
+    """A name that is new in a tracked folder. A parse that began earlier may have missed it."""
+
+    noticed_ns: int
+    name: bytes
+    real_path: bytes
 
 
 class BuildEntry(Struct):

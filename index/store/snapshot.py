@@ -1,6 +1,9 @@
 """Reading the store: one consistent view of it."""
 
+from array import array
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, TypeAlias
 
 import lmdb
@@ -9,12 +12,12 @@ import msgspec
 from xrefd.index.model import NAME_SHIFT, Kind, Symbol, encode, file_symbol, make_symbol
 from xrefd.index.source import digest
 from xrefd.index.store.database import FAILED, POSTINGS_KEY, WITH_ERRORS, DamagedIndex
-from xrefd.index.store.entries import BuildEntry, FileEntry, FolderEntry, UnitEntry, UnitKey
+from xrefd.index.store.entries import Arrival, BuildEntry, FileEntry, FolderEntry, UnitEntry, UnitKey
 from xrefd.index.store.record import Record, decode_record
 
 RecordNumber: TypeAlias = int  # never used twice. Those laid over the store are negative
 
-BUILD_KEY = b"build"
+BUILD_KEY, ARRIVALS_KEY = b"build", b"arrivals"
 # A posting is the top half of a symbol, a bit that says whether the record declares it, and the record's number.
 LOW_HALF = (1 << 32) - 1
 DECLARES = 1 << 31
@@ -31,6 +34,20 @@ def path_key(path: str) -> bytes:
 def home_symbol(path: str) -> Symbol:
     """Each of the file's records is posted under this too. All but supplements count as declaring it."""
     return make_symbol(Kind.FILE, b"\0" + encode(path))
+
+
+def as_runs(numbers: set[RecordNumber]) -> bytes:
+    """Where each run of numbers starts and stops. Headers that are read together are numbered together."""
+    return array("I", sorted(numbers.symmetric_difference([number + 1 for number in numbers]))).tobytes()
+
+
+def _from_runs(runs: bytes) -> Iterator[RecordNumber]:
+    bounds = memoryview(runs).cast("I")
+    return chain.from_iterable(map(range, bounds[::2], bounds[1::2]))
+
+
+def _is_in_runs(number: RecordNumber, runs: bytes) -> bool:
+    return bool(bisect_right(memoryview(runs).cast("I"), number) & 1)
 
 
 class Snapshot:
@@ -143,6 +160,13 @@ class Snapshot:
     def folders(self) -> list[FolderEntry]:
         return [_decode_folder(value) for _, value in self._items("folders")]
 
+    def count(self, table: str) -> int:
+        return self._transaction.stat(self._tables[table])["entries"]
+
+    def arrivals(self) -> list[Arrival]:
+        value = self._get("meta", ARRIVALS_KEY)
+        return [] if value is None else msgspec.msgpack.decode(value, type=list[Arrival])
+
     def build(self) -> BuildEntry:
         value = self._get("meta", BUILD_KEY)
         return BuildEntry() if value is None else msgspec.msgpack.decode(value, type=BuildEntry)
@@ -160,28 +184,46 @@ class Snapshot:
     def stale_units(self) -> set[UnitKey]:
         return {key for key, _ in self._items("stale")}
 
+    def failed_units(self) -> list[UnitKey]:
+        return [key for key, fault in self._items("faulty") if fault == FAILED]
+
     def fault_counts(self) -> tuple[int, int]:
         """How many units failed, and how many have compile errors."""
         faults = [fault for _, fault in self._items("faulty")]
         return faults.count(FAILED), faults.count(WITH_ERRORS)
 
+    def has_failed(self, key: UnitKey) -> bool:
+        return self._get("faulty", key) == FAILED
+
     def is_fresh(self, key: UnitKey) -> bool:
         return self._get("units", key) is not None and self._get("stale", key) is None
 
-    def parts_of(self, key: UnitKey) -> Sequence[RecordNumber]:
-        return memoryview(self._get("parts", key) or b"").cast("I")
+    def parts_of(self, key: UnitKey) -> list[RecordNumber]:
+        return list(_from_runs(self._get("parts", key) or b""))
+
+    def part_count(self, key: UnitKey) -> int:
+        bounds = memoryview(self._get("parts", key) or b"").cast("I")
+        return sum(bounds[1::2]) - sum(bounds[::2])
+
+    def _holders(self, number: RecordNumber) -> tuple[int, UnitKey]:
+        """How many units have the record, and the last that took it."""
+        value = self._get("counts", number.to_bytes(4)) or b""
+        return int.from_bytes(value[:4]), value[4:]
 
     def units_having(self, numbers: Iterable[RecordNumber]) -> list[UnitKey]:
-        """By a scan, which for a few records is much cheaper than keeping the reverse table up to date."""
-        wanted = set(numbers)
-        if len(wanted) > 8:
-            return [key for key, parts in self._items("parts") if not wanted.isdisjoint(memoryview(parts).cast("I"))]
-        patterns = {number: number.to_bytes(4, "little") for number in wanted}
-        return [
-            key
-            for key, parts in (self._items("parts") if wanted else ())
-            if any(pattern in parts and number in memoryview(parts).cast("I") for number, pattern in patterns.items())
-        ]
+        """A source file's record names its one unit. For headers, a scan is cheaper than keeping a reverse table."""
+        found, shared = set[UnitKey](), set[RecordNumber]()
+        for number in numbers:
+            count, last = self._holders(number)
+            if count == 1 and _is_in_runs(number, self._get("parts", last) or b""):
+                found.add(last)
+            else:
+                shared.add(number)
+        if len(shared) > 32:
+            found.update(key for key, runs in self._items("parts") if not shared.isdisjoint(_from_runs(runs)))
+        elif shared:
+            found.update(key for key, runs in self._items("parts") for n in shared if _is_in_runs(n, runs))
+        return sorted(found)
 
     def units_reading(self, path: str) -> list[UnitKey]:
         return self.units_having(self.stored_of(path))

@@ -6,7 +6,7 @@ from xrefd.index.store.database import CHECKSUM_KEY, compact, open_environment
 from xrefd.index.store.writer import CHECKSUM_MASK, entry_checksum
 
 
-def is_intact(path: str) -> bool:
+def is_intact(path: str, *, may_compact: bool) -> bool:
     environment, tables = open_environment(path)
     total = 0
     with environment.begin() as reading:
@@ -21,9 +21,10 @@ def is_intact(path: str) -> bool:
         expected = int.from_bytes(reading.get(CHECKSUM_KEY, b"", db=tables["meta"]))
     if total & CHECKSUM_MASK != expected:
         return False
-    compact(environment, path)  # the list of free pages is the one thing that no read checks
+    if may_compact:
+        compact(environment, path)  # the list of free pages is the one thing that no read checks
     return True
 
 
 if __name__ == "__main__":
-    sys.exit(not is_intact(sys.argv[1]))
+    sys.exit(not is_intact(sys.argv[1], may_compact="compact" in sys.argv[2:]))

@@ -1,6 +1,5 @@
 """Changing the store. All that one Writer does happens, or none of it."""
 
-from array import array
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -11,9 +10,19 @@ import msgspec
 from xrefd.index.source import digest
 from xrefd.index.stamps import Stamp
 from xrefd.index.store.database import CHECKSUM_KEY, FAILED, POSTINGS_KEY, WITH_ERRORS
-from xrefd.index.store.entries import BuildEntry, FileEntry, FolderEntry, Part, UnitEntry, UnitKey
+from xrefd.index.store.entries import Arrival, BuildEntry, FileEntry, FolderEntry, Part, UnitEntry, UnitKey
 from xrefd.index.store.record import Record, decode_record
-from xrefd.index.store.snapshot import BUILD_KEY, DECLARES, LOW_HALF, RecordNumber, Snapshot, home_symbol, path_key
+from xrefd.index.store.snapshot import (
+    ARRIVALS_KEY,
+    BUILD_KEY,
+    DECLARES,
+    LOW_HALF,
+    RecordNumber,
+    Snapshot,
+    as_runs,
+    home_symbol,
+    path_key,
+)
 
 CHECKSUM_MASK = (1 << 64) - 1
 _LAST_NUMBER_KEY = b"last number"
@@ -39,6 +48,7 @@ class Writer(Snapshot):
         super().__init__(transaction, tables, set())
         self._checksum_change = 0  # the store keeps the sum over all entries, for `verify`
         self._count_changes: Counter[RecordNumber] = Counter()
+        self._takers: dict[RecordNumber, UnitKey] = {}
         self._numbers: dict[int, RecordNumber] = {}
 
     def _put(self, table: str, key: bytes, value: bytes) -> None:
@@ -53,6 +63,9 @@ class Writer(Snapshot):
 
     def put_build(self, entry: BuildEntry) -> None:
         self._put("meta", BUILD_KEY, _encode(entry))
+
+    def put_arrivals(self, arrivals: list[Arrival]) -> None:
+        self._put("meta", ARRIVALS_KEY, _encode(arrivals))
 
     def put_file(self, entry: FileEntry) -> None:
         self._put("files", path_key(entry.path), _encode(entry))
@@ -105,7 +118,12 @@ class Writer(Snapshot):
         old = set(self.parts_of(key))
         self._count_changes.update(numbers - old)
         self._count_changes.subtract(old - numbers)
-        self._put("parts", key, array("I", sorted(numbers)).tobytes())
+        self._takers.update(dict.fromkeys(numbers - old, key))
+        self._put("parts", key, as_runs(numbers))
+
+    def _holders(self, number: RecordNumber) -> tuple[int, UnitKey]:
+        count, last = super()._holders(number)
+        return count + self._count_changes[number], self._takers.get(number, last)
 
     def _number_of(self, part: Part) -> RecordNumber:
         key = part.key.to_bytes(8)
@@ -139,10 +157,10 @@ class Writer(Snapshot):
     def finish(self) -> bool:
         """Drop the records that no unit has any more. Returns whether anything has changed."""
         emptied = set()
-        for number, change in self._count_changes.items():
-            key = number.to_bytes(4)
-            if count := int.from_bytes(self._get("counts", key) or b"") + change:
-                self._put("counts", key, count.to_bytes(4))
+        for number in self._count_changes:
+            key, (count, last) = number.to_bytes(4), self._holders(number)
+            if count:
+                self._put("counts", key, count.to_bytes(4) + last)
             else:
                 self._delete("counts", key)
                 emptied.add(self._remove_record(number))

@@ -4,28 +4,37 @@ import os
 from collections.abc import Collection
 from typing import NamedTuple
 
-from xrefd.index.source import Source
+from xxhash import xxh3_64
+
+from xrefd.index import limits
 from xrefd.index.stamps import MISSING, Stamp, stamp_of, trusted
-from xrefd.index.store.entries import FileEntry, FolderEntry
+from xrefd.index.store.entries import FileEntry, FolderEntry, UnitKey
 from xrefd.index.store.snapshot import Snapshot
 
 
 def content_now(path: str) -> tuple[int | None, Stamp]:
     """The file's digest, or None if it cannot be read; and the stamp to store with it."""
     stamp = trusted(stamp_of(path))
+    if not os.path.isfile(path):  # reading a pipe might never end
+        return None, MISSING
+    content = xxh3_64()
     try:
-        return Source.read(path).digest, stamp
+        with open(path, "rb") as file:
+            while block := file.read(1 << 20):
+                content.update(block)
     except OSError:
         return None, MISSING
+    return content.intdigest(), stamp
 
 
 class Changes(NamedTuple):
     edited: list[FileEntry]  # as stored; some may be gone
     touched: list[FileEntry]  # with the new stamps of files whose content is as it was
     folders: list[FolderEntry]  # as stored
+    retries: list[UnitKey]  # failed under lower limits than those in force
 
     def __bool__(self) -> bool:
-        return bool(self.edited or self.touched or self.folders)
+        return bool(self.edited or self.touched or self.folders or self.retries)
 
 
 def find_changes(index: Snapshot, paths: Collection[str] | None = None) -> Changes:
@@ -35,7 +44,8 @@ def find_changes(index: Snapshot, paths: Collection[str] | None = None) -> Chang
     else:
         files = [entry for path in paths if (entry := index.file(path))]
         folders = [found for path in {*paths, *map(os.path.dirname, paths)} if (found := index.folder(path))]
-    changes = Changes([], [], [entry for entry in folders if stamp_of(entry.path) != entry.stamp])
+    retries = [key for key in index.failed_units() if _has_more_room(index, key)] if paths is None else []
+    changes = Changes([], [], [entry for entry in folders if stamp_of(entry.path) != entry.stamp], retries)
     for entry in files:
         if stamp_of(entry.path) != entry.stamp:
             content, stamp = content_now(entry.path)
@@ -44,6 +54,11 @@ def find_changes(index: Snapshot, paths: Collection[str] | None = None) -> Chang
             elif stamp != entry.stamp:
                 changes.touched.append(FileEntry(entry.path, content, stamp))
     return changes
+
+
+def _has_more_room(index: Snapshot, key: UnitKey) -> bool:
+    entry = index.unit(key)
+    return entry is not None and any(now > then for now, then in zip(limits.in_force(), entry.limits, strict=True))
 
 
 def is_build_current(index: Snapshot) -> bool:

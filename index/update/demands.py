@@ -1,6 +1,7 @@
 """What an editor needs first: the files that it has open, has saved, or is asking about."""
 
 import os
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
@@ -19,56 +20,80 @@ from xrefd.index.worker.jobs import Indexed, Result, UnitJob
 
 OnPreview = Callable[[list[Part]], None]
 
+_HURRY_SECONDS = 0.5
+_MOST_PREVIEW_SECONDS = 10  # once newer text is waiting
 
-class Demands:
-    def __init__(self, store: Store, units: Units, indexer: Indexer, preambles: Preambles, pool: Pool) -> None:
-        self._store, self._units, self._indexer, self._preambles, self._pool = store, units, indexer, preambles, pool
-        self._open: dict[str, None] = {}  # the most recently used comes last
-        self._waiting: dict[str, list[Future[None]]] = {}
-        self._through: dict[str, UnitKey] = {}  # for a header that is waited for, the unit that is to bring it in
-        self._running = 0
-        self._previews: dict[str, tuple[dict[str, bytes], OnPreview]] = {}
-        self._is_previewing = False
-        self.has_work = False
 
-    @property
-    def are_waiting(self) -> bool:
-        return bool(self._waiting)
+class Wishes:
+    """What the editor has asked for. It outlasts the workers that are to do it."""
+
+    def __init__(self) -> None:
+        self.open: dict[str, None] = {}  # the most recently used comes last
+        self.waiting: dict[str, list[Future[None]]] = {}
+        self.previews: dict[str, tuple[dict[str, bytes], OnPreview]] = {}
+        self.is_active = False
 
     def opened(self, path: str) -> None:
-        self._open.pop(path, None)
-        self._open[path] = None
-        self._preambles.touch()
+        self.open.pop(path, None)
+        self.open[path] = None
+        self.is_active = True
 
     def closed(self, path: str) -> None:
-        self._open.pop(path, None)
-        self._previews.pop(path, None)
-
-    def add(self, path: str, done: Future[None]) -> None:
-        self._waiting.setdefault(path, []).append(done)
+        self.open.pop(path, None)
+        self.previews.pop(path, None)
 
     def preview(self, path: str, unsaved: dict[str, bytes], on_preview: OnPreview) -> None:
         """Parse unsaved text. The records go to `on_preview`, and never to the store."""
         self.opened(path)
-        self._previews[path] = unsaved, on_preview
+        self.previews.pop(path, None)
+        self.previews[path] = unsaved, on_preview
+
+    def fulfil(self, path: str) -> None:
+        for done in self.waiting.pop(path):
+            done.set_result(None)
+
+    def give_up(self) -> None:
+        for path in list(self.waiting):
+            self.fulfil(path)
+
+
+class Demands:
+    def __init__(
+        self, wishes: Wishes, store: Store, units: Units, indexer: Indexer, preambles: Preambles, pool: Pool
+    ) -> None:
+        self._wishes, self._store, self._units = wishes, store, units
+        self._indexer, self._preambles, self._pool = indexer, preambles, pool
+        self._through: dict[str, UnitKey] = {}  # for a header that is waited for, the unit that is to bring it in
+        self._running = 0
+        self._last_start = 0.0
+        self._preview: UnitJob | None = None  # the one that is running
+
+    @property
+    def is_hurrying(self) -> bool:
+        """Whether a parse that somebody waits for may end at any moment."""
+        return self._running > 0 and time.monotonic() - self._last_start < _HURRY_SECONDS
 
     def open_units(self) -> dict[UnitKey, Command]:
-        keys = [key for path in reversed(self._open) for key in self._units.of_file.get(path, ())]
+        keys = [key for path in reversed(self._wishes.open) for key in self._units.of_file.get(path, ())]
         return {key: self._units.commands[key] for key in keys}
 
     def start(self) -> None:
-        self.has_work = False
-        waited_for = [key for path in self._waiting for key in self._units.of_file.get(path, ())]
-        for key in dict.fromkeys([*waited_for, *self._through.values(), *self.open_units()]):
-            if (
-                key in self._indexer.outstanding
-                and key not in self._indexer.running
-                and self._running < self._pool.size
-            ):
-                self._running += 1
-                self._indexer.start(key, self._preambles.chain(key), partial(self._on_end, key), True)
-        if self._previews and not self._is_previewing and not self._running:
-            self._start_preview(*self._previews.popitem())
+        wishes, indexer = self._wishes, self._indexer
+        if wishes.is_active:
+            wishes.is_active = False
+            self._preambles.touch()
+        waited_for = [key for path in wishes.waiting for key in self._units.of_file.get(path, ())]
+        urgent = dict.fromkeys([*waited_for, *self._through.values()])
+        for key in urgent | dict.fromkeys(self.open_units()):
+            # One more than the pool's size, so that a unit that hangs cannot hold up a request for another.
+            has_room = self._running < self._pool.size + (key in urgent)
+            if key in indexer.outstanding and key not in indexer.running and has_room:
+                self._running, self._last_start = self._running + 1, time.monotonic()
+                indexer.start(key, self._preambles.chain(key), partial(self._on_end, key), True)
+        if wishes.previews and self._preview:
+            self._pool.interrupt(lambda task: task.job is self._preview and task.seconds > _MOST_PREVIEW_SECONDS, "")
+        if wishes.previews and not self._preview and not self.is_hurrying:
+            self._start_preview(*wishes.previews.popitem())
 
     def _on_end(self, key: UnitKey, result: Result | None) -> None:
         self._running -= 1
@@ -81,14 +106,13 @@ class Demands:
     def _start_preview(self, path: str, request: tuple[dict[str, bytes], OnPreview]) -> None:
         with self._store.read() as index:
             keys = self._units.of_file.get(path) or self._readers(index, path)
-        if keys:
-            self._is_previewing = True
-            layers = [layer.name for layer in self._preambles.chain(keys[0]) if path in self._units.of_file]
-            job = UnitJob(self._units.commands[keys[0]], layers, request[0])
-            self._pool.submit(job, partial(self._on_preview, request[1]), light=bool(layers))
+        command = self._units.commands[keys[0]] if keys else self._units.neighbours_command(path)
+        layers = [layer.name for layer in self._preambles.chain(keys[0])] if path in self._units.of_file else []
+        self._preview = UnitJob(command, layers, request[0])
+        self._pool.submit(self._preview, partial(self._on_preview, request[1]), light=bool(layers))
 
     def _on_preview(self, on_preview: OnPreview, result: Result) -> None:
-        self._is_previewing = False
+        self._preview = None
         if isinstance(result, Indexed) and not result.entry.failure:
             on_preview(result.parts)
 
@@ -96,19 +120,18 @@ class Demands:
         """The units that include the file: open ones first, then its namesake, then small ones."""
         stem = os.path.splitext(os.path.basename(path))[0]
 
-        def preference(key: UnitKey) -> tuple[bool, bool, int]:
+        def preference(key: UnitKey) -> tuple[bool, bool, bool, int]:
             file = self._units.commands[key].file
-            return file not in self._open, os.path.splitext(os.path.basename(file))[0] != stem, len(index.parts_of(key))
+            is_namesake = os.path.splitext(os.path.basename(file))[0] == stem
+            return index.has_failed(key), file not in self._wishes.open, not is_namesake, index.part_count(key)
 
         return sorted((key for key in index.units_reading(path) if key in self._units.commands), key=preference)
 
-    def settle(self, includers: dict[str, UnitKey] | None, *, give_up: bool) -> None:
+    def settle(self, includers: dict[str, UnitKey] | None) -> None:
         """Tell those who wait whether their file is there. `includers` is the batch's guess, if it has one yet."""
-        for path in list(self._waiting):
-            if give_up or self._is_over(path, includers):
-                self._through.pop(path, None)
-                for done in self._waiting.pop(path):
-                    done.set_result(None)
+        for path in [path for path in self._wishes.waiting if self._is_over(path, includers)]:
+            self._through.pop(path, None)
+            self._wishes.fulfil(path)
 
     def _is_over(self, path: str, includers: dict[str, UnitKey] | None) -> bool:
         indexer = self._indexer
@@ -124,15 +147,11 @@ class Demands:
             candidates = self._readers(index, path) if stored else [includers.get(path, b"")] if includers else []
         if key := next((key for key in candidates if key in pending), None):
             self._through[path] = key
-        elif stored or not self._units.is_loaded:
+        elif stored or not self._units.is_loaded or self._units.is_input(path):
             return True
         elif pending and includers is None and not is_source(path):
             return False  # the plan will name a unit that includes it
         else:
             self._units.adopt(path)
             indexer.recount()
-        self.has_work = True
         return False
-
-    def abort(self) -> None:
-        self._running, self._is_previewing = 0, False

@@ -1,17 +1,20 @@
 """Notices new files that an #include would now find: one that was missing, or one that shadows another."""
 
 import os
+import time
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 
-from xrefd.index.stamps import is_settled, stamp_of, trusted
-from xrefd.index.store.entries import FolderEntry, UnitEntry, UnitKey
+from xrefd.index.commands.root import is_within
+from xrefd.index.stamps import UNKNOWN, is_settled, stamp_of, trusted
+from xrefd.index.store.entries import Arrival, FolderEntry, UnitEntry, UnitKey
 from xrefd.index.store.writer import Writer
 
 _SYSTEM_FOLDERS = ("/usr/include", "/usr/local/include")
+_MOST_ARRIVALS = 500
 
 
 def _list(folder: str, before_ns: int | None = None) -> set[bytes]:
@@ -31,37 +34,59 @@ def _entry(folder: str, before_ns: int | None = None) -> FolderEntry:
     return FolderEntry(folder, trusted(stamp, before_ns), zlib.compress(b"\0".join(sorted(names)), 1))
 
 
-def _names(entry: FolderEntry) -> set[bytes]:
-    return set(zlib.decompress(entry.listing).split(b"\0")) - {b""}
+@lru_cache(maxsize=512)
+def _names(listing: bytes) -> frozenset[tuple[str, str]]:
+    """Each name, with its target if it is a link."""
+    return frozenset(line.partition("/")[::2] for line in os.fsdecode(zlib.decompress(listing)).split("\0") if line)
+
+
+@lru_cache(maxsize=512)
+def _targets(listing: bytes) -> dict[str, str]:
+    return dict(_names(listing))
+
+
+def _steps(paths: Iterable[str]) -> set[str]:
+    return set(os.sep.join(paths).split(os.sep))
 
 
 class FolderTracker:
     """Starts to track the folders in which the includes of newly stored units were looked for."""
 
     def __init__(self) -> None:
-        self._seen: set[tuple[object, str]] = set()
+        self._inputs, self._roots, self._absent = set[str](), set[str](), set[str]()
+        self._since_ns = time.time_ns()
 
-    def track(self, writer: Writer, entry: UnitEntry, input_folders: set[str], started_ns: int) -> None:
-        search, wanted = entry.command.search, set[str]()
-        roots = [folder for _, folder in search]
-        for folder in input_folders:
-            if (search, folder) not in self._seen:
-                self._seen.add((search, folder))
-                wanted.update((folder, *roots))
-                # "llvm/IR/Value.h" was also looked for in llvm/IR under every other search folder.
-                for inner in (folder[len(root) + 1 :] for root in roots if folder.startswith(root + os.sep)):
-                    wanted.update(_existing_steps([*roots, os.path.dirname(entry.command.file)], inner))
-        for inner in {os.path.dirname(name) for name in entry.absent}:
-            wanted.update(_existing_steps([*roots, *input_folders, *_SYSTEM_FOLDERS], inner))
-        for folder in wanted:
-            if writer.folder(folder) is None:
-                writer.put_folder(_entry(folder, started_ns))
+    def add(self, entry: UnitEntry, paths: Iterable[str], since_ns: int) -> None:
+        self._inputs.update(paths)
+        self._roots.update(folder for _, folder in entry.command.search)
+        self._absent.update(entry.absent)
+        self._since_ns = min(self._since_ns, since_ns)
+
+    def store(self, writer: Writer) -> set[str]:
+        """Returns the new folders that may have changed since the units were parsed."""
+        homes = {path.rpartition(os.sep)[0] or os.sep for path in self._inputs}
+        seen, steps = homes | self._roots, _steps([*homes, *self._absent])
+        for inner in set(map(os.path.dirname, self._absent)):
+            seen |= _existing_steps([*homes, *self._roots, *_SYSTEM_FOLDERS], inner)
+        pending, unsettled = list(seen), set()
+        for folder in pending:  # grows as it is walked
+            if (entry := writer.folder(folder)) is None:
+                writer.put_folder(entry := _entry(folder, self._since_ns))
+                unsettled |= {folder} if entry.stamp == UNKNOWN else set()
+            # "llvm/IR/Value.h" was also looked for in llvm/IR under every other folder.
+            targets = _targets(entry.listing)
+            for name in targets.keys() & steps:
+                inner = targets[name] or os.path.join(folder, name)
+                if inner not in seen and os.path.isdir(inner):
+                    seen.add(inner)
+                    pending.append(inner)
+        return unsettled
 
 
 def _existing_steps(roots: Iterable[str], inner: str) -> set[str]:
     found = set()
     for folder in roots:
-        for step in ("", *inner.split(os.sep)):
+        for step in (os.sep if os.path.isabs(inner) else "", *inner.split(os.sep)):
             folder = os.path.normpath(os.path.join(folder, step))
             if not os.path.isdir(folder):
                 break
@@ -69,37 +94,59 @@ def _existing_steps(roots: Iterable[str], inner: str) -> set[str]:
     return found
 
 
-class FolderChanges:
-    """Compares tracked folders with the disk, and marks the units that might now include something else."""
+def has_missed(arrivals: list[Arrival], entry: UnitEntry, paths: Collection[str], since_ns: int) -> bool:
+    """Whether a name that the unit looked for has turned up in a new place since its parse began."""
+    late = [(os.fsdecode(each.name), os.fsdecode(each.real_path)) for each in arrivals if each.noticed_ns > since_ns]
+    steps = _steps([*paths, *entry.absent]) if late else set()
+    return any(name in steps and not any(is_within(path, place) for path in paths) for name, place in late)
 
+
+def units_redirected(writer: Writer, folders: list[FolderEntry]) -> set[UnitKey]:
+    """Compares tracked folders with the disk, and gives the units that might now include something else."""
+    comparison = _Comparison(writer)
+    for folder in folders:
+        comparison.compare(folder)
+    if comparison.arrivals:
+        writer.put_arrivals((writer.arrivals() + comparison.arrivals)[-_MOST_ARRIVALS:])
+    return comparison.stale
+
+
+class _Comparison:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
         self.stale: set[UnitKey] = set()
+        self.arrivals: list[Arrival] = []
 
     def compare(self, old: FolderEntry) -> None:
         new = _entry(old.path)
         self._writer.put_folder(new)
-        before, now = _names(old), _names(new)
-        for name in now - before:
-            self._appeared(os.path.join(old.path, os.fsdecode(name.partition(b"/")[0])))
-        for name in before - now:
-            if target := os.fsdecode(name.partition(b"/")[2]):
-                self._mark(path for path in self._paths if path == target or path.startswith(target + os.sep))
+        before, now = _names(old.listing), _names(new.listing)
+        for name, target in now - before:
+            self._appeared(name, target or os.path.join(old.path, name))
+        for name, target in before - now:
+            self.stale.update(self._looking_for.get(name, ()))  # __has_include may have found it
+            if target:
+                self.stale |= self._includers(path for path in self._paths if is_within(path, target))
 
-    def _appeared(self, path: str) -> None:
-        name = os.path.basename(path)
-        if not os.path.isdir(path):
-            # A file that was written just before it was first indexed shows up here too.
-            readers = set(self._writer.units_reading(path)) if name in self._by_step else set()
-            if not readers or os.path.islink(path):
-                self._mark(other for other in self._by_step.get(name, ()) if os.path.basename(other) == name)
-            self.stale.update(set(self._looking_for.get(name, ())) - readers)
-        elif (name in self._by_step or name in self._looking_for) and self._writer.folder(path) is None:
-            self.compare(FolderEntry(path, (), zlib.compress(b"")))
+    def _appeared(self, name: str, real_path: str) -> None:
+        self.arrivals.append(Arrival(time.time_ns(), os.fsencode(name), os.fsencode(real_path)))
+        if name not in self._by_step and name not in self._looking_for:
+            return
+        if not os.path.isdir(real_path):
+            namesakes = (path for path in self._by_step.get(name, ()) if os.path.basename(path) == name)
+            affected = self._includers(namesakes).union(self._looking_for.get(name, ()))
+            self.stale |= affected.difference(self._writer.units_reading(real_path))  # those have seen it already
+        elif self._writer.folder(real_path) is None:
+            self.compare(FolderEntry(real_path, (), zlib.compress(b"")))
+        else:  # it is back, or a link now leads to it
+            self.stale |= self._includers(
+                path for path in self._by_step.get(name, ()) if not is_within(path, real_path)
+            )
+            self.stale.update(self._looking_for.get(name, ()))
 
-    def _mark(self, paths: Iterable[str]) -> None:
-        numbers = [number for path in paths for number in self._writer.stored_of(path)]
-        self.stale.update(self._writer.units_having(numbers))
+    def _includers(self, paths: Iterable[str]) -> set[UnitKey]:
+        readers = ((path, key) for path in paths for key in self._writer.units_reading(path))
+        return {key for path, key in readers if self._units[key].command.file != path}
 
     @cached_property
     def _units(self) -> dict[UnitKey, UnitEntry]:
@@ -107,9 +154,7 @@ class FolderChanges:
 
     @cached_property
     def _paths(self) -> list[str]:
-        """The files that were included."""
-        sources = {entry.command.file for entry in self._units.values()}
-        return [entry.path for entry in self._writer.files() if entry.path not in sources]
+        return [entry.path for entry in self._writer.files()]
 
     @cached_property
     def _by_step(self) -> dict[str, list[str]]:
@@ -123,6 +168,6 @@ class FolderChanges:
     def _looking_for(self) -> dict[str, list[UnitKey]]:
         found = defaultdict(list)
         for key, entry in self._units.items():
-            for step in {step for name in entry.absent for step in name.split("/")}:
+            for step in _steps(entry.absent):
                 found[step].append(key)
         return found

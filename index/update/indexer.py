@@ -5,30 +5,45 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from xrefd.index import limits
 from xrefd.index.errors import UserError
 from xrefd.index.source import digest
+from xrefd.index.stamps import has_changed_since
 from xrefd.index.store.entries import UnitKey
 from xrefd.index.store.store import Store
 from xrefd.index.update.batch import Built
 from xrefd.index.update.commit import Commit, Finished
-from xrefd.index.update.folders import FolderTracker
-from xrefd.index.update.pool import Pool
-from xrefd.index.update.scan import mark_readers_stale, store_moved
-from xrefd.index.update.scratch import Claims
+from xrefd.index.update.pool import Pool, Task
+from xrefd.index.update.scan import store_moved
+from xrefd.index.update.scratch import Claims, named_at
 from xrefd.index.update.units import Units
 from xrefd.index.worker.jobs import Failed, FailureJob, Indexed, MoveJob, Parts, Refused, Result, UnitJob
 
 _COMMIT_SECONDS = 0.5  # each commit copies much of the postings table, so units are stored in groups
 _MOST_ATTEMPTS = 8  # for a unit whose files never hold still
+_WORTH_INTERRUPTING_SECONDS = 1  # a shorter parse costs less than a new worker
+
+
+class _Attempt(NamedTuple):
+    key: UnitKey
+    layers: list[Built]
+    on_end: Callable[[Result | None], None]
+    urgent: bool
+    started_ns: int
+
+
+class Aftermath(NamedTuple):
+    to_look_at: set[str]
+    has_outdated_layers: bool
 
 
 class Indexer:
     def __init__(self, store: Store, units: Units, pool: Pool, claims: Claims) -> None:
         self._store, self._units, self._pool, self._claims = store, units, pool, claims
-        self._folders = FolderTracker()
         self._finished: list[Finished] = []
         self._commit_at: float | None = None
         self._attempts: Counter[UnitKey] = Counter()
@@ -36,7 +51,7 @@ class Indexer:
         self.running: set[UnitKey] = set()  # until they are stored
         self.moving: set[str] = set()
         self.given_up: dict[UnitKey, str] = {}  # not even a failure could be stored, until the next change
-        self.has_lost_source = False
+        self.must_reread_build = False
 
     def recount(self) -> None:
         with self._store.read() as index:
@@ -63,67 +78,77 @@ class Indexer:
             return
         self.running.add(key)
         job = UnitJob(self._units.commands[key], [layer.name for layer in layers], may_refuse=may_refuse)
-        self._pool.submit(
-            job, partial(self._on_result, key, job, layers, on_end, urgent), light=urgent and bool(layers)
-        )
+        attempt = _Attempt(key, layers, on_end, urgent, time.time_ns())
+        self._pool.submit(job, partial(self._on_result, attempt, job), light=urgent and bool(layers))
 
-    def _on_result(
-        self,
-        key: UnitKey,
-        job: UnitJob | FailureJob,
-        layers: list[Built],
-        on_end: Callable[[Result | None], None],
-        urgent: bool,
-        result: Result,
-    ) -> None:
+    def _on_result(self, attempt: _Attempt, job: UnitJob | FailureJob, result: Result) -> None:
         if isinstance(result, Failed) and result.is_fatal:
             raise UserError(result.reason)
         if isinstance(result, Failed) and isinstance(job, UnitJob):
             # The layers may be to blame.
             again = UnitJob(job.command, []) if job.layers else FailureJob(job.command, result.reason)
-            self._pool.submit(again, partial(self._on_result, key, again, [], on_end, urgent))
+            self._pool.submit(again, partial(self._on_result, attempt._replace(layers=[]), again))
             return
-        if isinstance(result, Indexed):
-            parts = [part for layer in layers[: result.entry.layers] for part in layer.parts] + result.parts
-            entry = replace(result.entry, borrowed=self._units.is_borrowed(job.command.file))
-            self._finished.append(Finished(key, entry, parts, result.started_ns))
-            now = time.monotonic()
-            self._commit_at = now if urgent else self._commit_at or now + _COMMIT_SECONDS
-        elif isinstance(result, Refused):
-            self.running.discard(key)
-            self._claims.release(key)
+        if isinstance(result, Indexed) and not _failed_on_older_text(attempt, result):
+            self._keep(attempt, result)
+        elif isinstance(result, Indexed | Refused):
+            self._let_go(attempt.key)
         elif isinstance(job, FailureJob):
-            self._give_up(key, job.failure)
-            self.has_lost_source |= not os.path.isfile(job.command.file)
-        on_end(result)
+            self._give_up(attempt.key, job.failure)
+            self.must_reread_build |= not os.path.isfile(job.command.file)
+        attempt.on_end(result)
+
+    def _keep(self, attempt: _Attempt, result: Indexed) -> None:
+        entry, layers = result.entry, attempt.layers[: result.entry.layers]
+        entry = replace(entry, borrowed=self._units.is_borrowed(entry.command.file), limits=limits.in_force())
+        parts = [part for layer in layers for part in layer.parts] + result.parts
+        since_ns = named_at(layers[0].name) if layers else result.started_ns
+        self._finished.append(Finished(attempt.key, entry, parts, since_ns))
+        now = time.monotonic()
+        self._commit_at = now if attempt.urgent else self._commit_at or now + _COMMIT_SECONDS
+
+    def _let_go(self, key: UnitKey) -> None:
+        self.running.discard(key)
+        self._claims.release(key)
 
     def _give_up(self, key: UnitKey, reason: str) -> None:
         self.given_up[key] = reason
         self.outstanding.discard(key)
-        self.running.discard(key)
-        self._claims.release(key)
+        self._let_go(key)
+
+    def files_given_up(self) -> dict[str, str]:
+        commands = self._units.commands
+        return {commands[key].file: reason for key, reason in self.given_up.items() if key in commands}
+
+    def interrupt_outdated(self) -> None:
+        """A save that mends a hang must not wait for the time limit."""
+        self._pool.interrupt(_is_outdated, "it has changed")
 
     def seconds_to_commit(self) -> float | None:
         if self._commit_at is None:
             return None
         return max(self._commit_at - time.monotonic(), 0) if self._pool.busy else 0
 
-    def commit(self) -> None:
+    def commit(self) -> Aftermath:
         finished, self._finished, self._commit_at = self._finished, [], None
         with self._store.write() as writer:
-            commit = Commit(writer, self._folders)
-            for unit in finished:
-                if unit.key in self._units.commands:
-                    commit.add(unit)
-            self._units.drop_replaced(writer)
-            self._units.drop_included(writer)
+            commit = Commit(writer)
+            if self._units.is_as_stored(writer):
+                for unit in finished:
+                    if unit.key in self._units.commands:
+                        commit.add(unit)
+                self._units.drop_replaced(writer)
+                self._units.drop_included(writer)
+            else:
+                self.must_reread_build = True
+            to_look_at = commit.folders.store(writer)
         self.recount()
         for unit in finished:
-            self.running.discard(unit.key)
-            self._claims.release(unit.key)
+            self._let_go(unit.key)
             self._attempts[unit.key] = self._attempts[unit.key] + 1 if unit.key in self.outstanding else 0
             if self._attempts[unit.key] >= _MOST_ATTEMPTS:
                 self._give_up(unit.key, "its files keep changing")
+        return Aftermath(to_look_at, commit.has_outdated_layers)
 
     def move(self, path: str) -> None:
         if path not in self.moving:
@@ -137,17 +162,24 @@ class Indexer:
     def _on_moved(self, path: str, keys: list[int], result: Result) -> None:
         self.moving.discard(path)
         with self._store.write() as writer:
-            if not (isinstance(result, Parts) and store_moved(writer, path, keys, result.parts)):
-                mark_readers_stale(writer, [path])
+            store_moved(writer, path, keys, result.parts if isinstance(result, Parts) else [])
         self.recount()
 
     def forget_attempts(self) -> None:
         self.given_up.clear()
         self._attempts.clear()
 
-    def abort(self) -> None:
-        """After the workers were ended."""
-        for key in self.running:
-            self._claims.release(key)
-        self._finished, self._commit_at, self.running, self.moving = [], None, set(), set()
-        self._folders = FolderTracker()
+
+def _failed_on_older_text(attempt: _Attempt, result: Indexed) -> bool:
+    """A failure's inputs are read after the event, so they may be the ones that mend it."""
+    return bool(result.entry.failure) and any(has_changed_since(part.path, attempt.started_ns) for part in result.parts)
+
+
+def _is_outdated(task: Task) -> bool:
+    job = task.job
+    return (
+        task.seconds > _WORTH_INTERRUPTING_SECONDS
+        and isinstance(job, UnitJob)
+        and not job.unsaved
+        and has_changed_since(job.command.file, task.started_ns)
+    )

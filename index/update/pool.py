@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import msgspec
 
@@ -27,6 +27,19 @@ _ENVIRONMENT = {
 }
 # clang reads these, but the compile commands alone should decide what a unit means.
 _IGNORED = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS", "CC_PRINT_HEADERS", "CL", "_CL_")
+_MOST_KILLS = 2  # of one job's workers by somebody else, before the job counts as the cause
+
+
+class Task(NamedTuple):
+    job: Job
+    on_result: OnResult
+    started_ns: int  # by the clock that files are stamped with
+    started: float  # by the monotonic one
+    kills: int
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.started
 
 
 class Worker:
@@ -52,12 +65,11 @@ class Worker:
                 start_new_session=True,  # Ctrl+C is for the owner, who then ends its workers
             )
         self.connection = Connection(ours.detach())
-        self.on_result: OnResult | None = None  # set while it is busy
-        self.deadline = 0.0
+        self.task: Task | None = None
         self.is_warm = False  # it has done nothing but work for open files, so it is small
 
-    def give(self, job: Job, on_result: OnResult) -> None:
-        self.on_result, self.deadline = on_result, time.monotonic() + limits.unit_seconds()
+    def give(self, job: Job, on_result: OnResult, kills: int) -> None:
+        self.task = Task(job, on_result, time.time_ns(), time.monotonic(), kills)
         with suppress(OSError):  # if it has died, the wait for its result will say so
             self.connection.send_bytes(msgspec.msgpack.encode(job))
 
@@ -84,22 +96,26 @@ class Pool:
 
     @property
     def busy(self) -> int:
-        return sum(worker.on_result is not None for worker in self._workers)
+        return sum(worker.task is not None for worker in self._workers)
 
     def prepare(self, count: int) -> None:
         """Start workers ahead of their jobs, since each takes a moment to load."""
         while len(self._workers) < min(count, self.size):
             self._workers.append(Worker(self._scratch()))
 
-    def submit(self, job: Job, on_result: OnResult, *, light: bool = False) -> None:
+    def submit(self, job: Job, on_result: OnResult, *, light: bool = False, kills: int = 0) -> None:
         """A `light` job is for an open file on its preamble, and goes to the worker that is kept for those."""
-        idle = sorted((w for w in self._workers if w.on_result is None), key=lambda worker: worker.is_warm != light)
+        idle = sorted((w for w in self._workers if w.task is None), key=lambda worker: worker.is_warm != light)
         if not idle or (idle[0].is_warm and not light and len(self._workers) <= self.size):
             idle = [Worker(self._scratch())]
             self._workers += idle
             idle[0].is_warm = not self.has_warm_worker
         idle[0].is_warm &= light
-        idle[0].give(job, on_result)
+        idle[0].give(job, on_result, kills)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._workers
 
     @property
     def has_warm_worker(self) -> bool:
@@ -107,20 +123,29 @@ class Pool:
 
     def wait(self, wake: int, timeout: float) -> bool:
         """Until a result arrives or time is up; or, returning True, `wake` is readable. Hands on each result."""
-        deadlines = [worker.deadline - time.monotonic() for worker in self._workers if worker.on_result]
-        seconds = max(min([timeout, *deadlines]), 0)
-        ready = wait([wake, *(worker.connection for worker in self._workers)], seconds)
-        for worker in list(self._workers):
-            on_result, result = worker.on_result, None
-            if worker.connection in ready:
-                result = worker.receive() or Failed(_cause_of_death(self._remove(worker)))
-            elif on_result and worker.deadline < time.monotonic():
-                self._remove(worker)
-                result = Failed(f"it took more than {limits.unit_seconds()} seconds")
-            if result and on_result:
-                worker.on_result = None
-                on_result(result)
+        limit = limits.unit_seconds()
+        seconds_left = [limit - worker.task.seconds for worker in self._workers if worker.task]
+        ready = wait([wake, *(worker.connection for worker in self._workers)], max(min([timeout, *seconds_left]), 0))
+        for worker in [worker for worker in self._workers if worker.connection in ready]:
+            self._hear(worker)
+        self.interrupt(lambda task: task.seconds >= limit, f"it took more than {limit} seconds")
         return wake in ready
+
+    def _hear(self, worker: Worker) -> None:
+        task, result = worker.task, worker.receive()
+        worker.task = None
+        status = self._remove(worker) if result is None else 0
+        if task and status in (-signal.SIGKILL, -signal.SIGTERM) and task.kills < _MOST_KILLS:
+            self.submit(task.job, task.on_result, kills=task.kills + 1)
+        elif task:
+            task.on_result(result or Failed(_cause_of_death(status)))
+
+    def interrupt(self, is_unwanted: Callable[[Task], bool], reason: str) -> None:
+        """End those tasks as failed."""
+        for worker in list(self._workers):
+            if worker.task and is_unwanted(worker.task) and not worker.connection.poll():
+                self._remove(worker)
+                worker.task.on_result(Failed(reason))
 
     def _remove(self, worker: Worker) -> int:
         self._workers.remove(worker)
@@ -128,7 +153,7 @@ class Pool:
 
     def shrink(self, *, keep_warm: bool) -> None:
         """End the idle workers, which hold the memory of their largest unit."""
-        for worker in [w for w in self._workers if w.on_result is None and not (keep_warm and w.is_warm)]:
+        for worker in [w for w in self._workers if w.task is None and not (keep_warm and w.is_warm)]:
             self._remove(worker)
 
     def close(self) -> None:

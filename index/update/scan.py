@@ -1,7 +1,7 @@
 """Brings the store's idea of what is stale in line with the disk."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -10,50 +10,48 @@ from xrefd.index.store.entries import FileEntry, Part
 from xrefd.index.store.moving import has_same_code
 from xrefd.index.store.store import Store
 from xrefd.index.store.writer import Writer
-from xrefd.index.update.changes import Changes, content_now, find_changes
-from xrefd.index.update.folders import FolderChanges
+from xrefd.index.update.changes import content_now, find_changes
+from xrefd.index.update.folders import units_redirected
 from xrefd.index.update.units import Units
 
 
 class Findings(NamedTuple):
-    movable: list[str]  # headers in which only comments or spacing seem to have changed
-    headers_changed: bool  # so layers may be outdated
-    search_changed: bool  # an #include may lead elsewhere, which no layer can tell by itself
-    anything: bool
+    anything: bool = False
+    movable: Sequence[str] = ()  # headers in which only comments or spacing seem to have changed
+    lost: Collection[str] = ()
+    search_changed: bool = False  # an #include may lead elsewhere, which no layer can tell by itself
 
 
 def scan(store: Store, units: Units, paths: Collection[str] | None, *, reread: bool) -> Findings:
-    """Look at `paths`, or at everything. Raises BuildError if the build's files are wrong."""
+    """Look at `paths`, or at everything, and at the build. Raises BuildError if the build's files are wrong."""
+    findings = scan_files(store, paths)
+    # The build lists only sources that exist. Before it is loaded, any lost file may be one.
+    reread |= any(path in units.of_file or not units.is_loaded for path in findings.lost)
+    with store.read() as index:
+        if not reread and units.is_current(index):
+            return findings
+        units.load(index, reread=reread)
+    with store.write() as writer:
+        units.store(writer)
+    return findings._replace(anything=True)
+
+
+def scan_files(store: Store, paths: Collection[str] | None) -> Findings:
     with store.read() as index:
         changes = find_changes(index, paths)
-        # The build lists only sources that exist. Before it is loaded, any lost file may be one.
-        lost = [entry.path for entry in changes.edited if not os.path.isfile(entry.path)]
-        reread |= any(path in units.of_file or not units.of_file for path in lost)
-        reload = reread or not units.is_current(index)
-        try:
-            if reload:
-                units.load(index, reread=reread)
-        finally:
-            # A half-written database must not hold up saves.
-            findings = _record(store, units, changes, reload) if changes or reload else None
-    return findings or Findings([], False, False, False)
-
-
-def _record(store: Store, units: Units, changes: Changes, reloaded: bool) -> Findings:
+    if not changes:
+        return Findings()
     with store.write() as writer:
-        if reloaded:
-            units.store(writer)
         for entry in changes.touched:
             if _still_holds(writer, entry):
                 writer.put_file(entry)
         edited = [entry.path for entry in changes.edited if _still_holds(writer, entry)]
-        movable = [path for path in edited if _may_move(writer, path)]
+        lost = {path for path in edited if not os.path.isfile(path)}
+        movable = [path for path in edited if path not in lost and _may_move(writer, path)]
         mark_readers_stale(writer, set(edited).difference(movable))
-        folders = FolderChanges(writer)
-        for folder in changes.folders:
-            folders.compare(folder)
-        writer.mark_stale(folders.stale)
-    return Findings(movable, any(path not in units.of_file for path in edited), bool(folders.stale), True)
+        redirected = units_redirected(writer, changes.folders)
+        writer.mark_stale([*redirected, *changes.retries])
+    return Findings(bool(changes.edited or redirected or changes.retries), movable, lost, bool(redirected))
 
 
 def _still_holds(writer: Writer, entry: FileEntry) -> bool:
@@ -73,10 +71,12 @@ def mark_readers_stale(writer: Writer, paths: Collection[str]) -> None:
     writer.mark_stale(writer.units_having(number for path in paths for number in writer.stored_of(path)))
 
 
-def store_moved(writer: Writer, path: str, old_keys: list[int], parts: list[Part]) -> bool:
-    """False if the file or its records have changed again."""
-    content, stamp = content_now(path)
-    if content != parts[0].content or set(old_keys) != set(map(digest, writer.stored_of(path).values())):
-        return False
-    writer.replace_records(dict(zip(old_keys, parts, strict=True)), stamp)
-    return True
+def store_moved(writer: Writer, path: str, old_keys: list[int], parts: list[Part]) -> None:
+    """Without `parts`, or if the file or its records have changed again, its readers have to be parsed after all."""
+    (content, stamp), stored = content_now(path), writer.file(path)
+    if stored and stored.content == content:
+        return  # another process was quicker, or the edit is undone
+    if parts and content == parts[0].content and set(old_keys) == set(map(digest, writer.stored_of(path).values())):
+        writer.replace_records(dict(zip(old_keys, parts, strict=True)), stamp)
+    else:
+        mark_readers_stale(writer, [path])

@@ -3,14 +3,20 @@
 import fcntl
 import os
 import shutil
-import tempfile
+import time
 from contextlib import suppress
 
 from xrefd.index.layers.layer import LAYER_SUFFIX
+from xrefd.index.locks import held_and_orphaned, hold, holding
 from xrefd.index.store.database import unwritable
 from xrefd.index.store.entries import UnitKey
 
 _PREFIX = "scratch-"
+
+
+def named_at(name: str) -> int:
+    """When a layer got its name, which is before its parse began."""
+    return int(name)
 
 
 class Scratch:
@@ -18,43 +24,34 @@ class Scratch:
         self._cache = cache
         self._folder: str | None = None
         self._lock = -1
-        self._names = 0
+        self._last_name = 0
 
     def folder(self) -> str:
         if self._folder is None:
-            self._remove_orphans()
+            folder = os.path.realpath(os.path.join(self._cache, f"{_PREFIX}{os.getpid()}-{self.new_name()}"))
             try:
-                # Named as a scratch folder only once it is locked, or another process could take it for an orphan.
-                fresh = tempfile.mkdtemp(prefix="new-", dir=self._cache)
-                self._lock = os.open(fresh, os.O_RDONLY)
-                fcntl.flock(self._lock, fcntl.LOCK_EX)
-                self._folder = os.path.join(self._cache, _PREFIX + os.path.basename(fresh))
-                os.rename(fresh, self._folder)
+                with holding(self._cache):  # or another process could take it for an orphan before it is locked
+                    os.mkdir(folder, 0o700)
+                    self._folder, self._lock = folder, hold(folder)
             except OSError as error:
-                raise unwritable(os.path.join(self._cache, _PREFIX), error) from error
-        return os.path.realpath(self._folder)
+                raise unwritable(folder, error) from error
+        return self._folder
 
-    def _remove_orphans(self) -> None:
-        for name in os.listdir(self._cache):
-            if name.startswith(_PREFIX):
-                with suppress(OSError):
-                    lock = os.open(os.path.join(self._cache, name), os.O_RDONLY)
-                    try:
-                        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                        shutil.rmtree(os.path.join(self._cache, name))
-                    finally:
-                        os.close(lock)
+    def remove_orphans(self) -> None:
+        with suppress(OSError), holding(self._cache):
+            for folder in held_and_orphaned(self._cache, _PREFIX)[1]:
+                shutil.rmtree(folder, ignore_errors=True)
 
     def new_name(self) -> str:
-        self._names += 1
-        return str(self._names)
+        self._last_name = max(self._last_name + 1, time.time_ns())
+        return str(self._last_name)
 
     def size_of(self, name: str) -> int:
         return os.path.getsize(os.path.join(self.folder(), name + ".pch"))
 
     def remove(self, name: str) -> None:
-        for suffix in (".pch", ".trace", LAYER_SUFFIX):
-            with suppress(FileNotFoundError):
+        for suffix in (".pch", ".trace", LAYER_SUFFIX) if self._folder else ():
+            with suppress(OSError):
                 os.unlink(os.path.join(self.folder(), name + suffix))
 
     def close(self) -> None:
@@ -70,7 +67,11 @@ class Claims:
     BATCH = b"\0" * 8  # held by the one process that is working through the stale units
 
     def __init__(self, cache: str) -> None:
-        self._file = os.open(os.path.join(cache, "claims"), os.O_RDWR | os.O_CREAT, 0o600)
+        path = os.path.join(cache, "claims")
+        try:
+            self._file = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        except OSError as error:
+            raise unwritable(path, error) from error
 
     def take(self, key: UnitKey) -> bool:
         try:

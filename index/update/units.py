@@ -3,12 +3,14 @@
 import os
 import time
 from collections import defaultdict
+from collections.abc import Collection
 
 from msgspec.structs import replace
 
 from xrefd.index.commands.borrow import borrow
 from xrefd.index.commands.build import load_build
 from xrefd.index.commands.command import Command
+from xrefd.index.commands.languages import is_source
 from xrefd.index.errors import UserError
 from xrefd.index.project import Project
 from xrefd.index.stamps import stamp_of, trusted
@@ -36,8 +38,19 @@ class Units:
     def is_loaded(self) -> bool:
         return self._listed is not None
 
+    def is_as_stored(self, index: Snapshot) -> bool:
+        """False once another process has read a newer build."""
+        return self.is_loaded and index.build().units == self._entry.units
+
     def is_current(self, index: Snapshot) -> bool:
-        return self._listed is not None and index.build().units == self._entry.units and is_build_current(index)
+        return self.is_as_stored(index) and is_build_current(index)
+
+    @property
+    def inputs(self) -> Collection[str]:
+        return self._entry.inputs
+
+    def is_input(self, path: str) -> bool:
+        return path in self.inputs and not is_source(path)
 
     def load(self, index: Snapshot, *, reread: bool) -> None:
         """Raises BuildError if the build's files are wrong, and then keeps what it had."""
@@ -95,9 +108,12 @@ class Units:
     def is_borrowed(self, path: str) -> bool:
         return path in self._borrowed
 
+    def neighbours_command(self, path: str) -> Command:
+        return borrow(path, list((self._listed or {}).values()))
+
     def adopt(self, path: str) -> None:
         """Give a file that the build lacks the flags of its neighbour."""
-        self._borrowed[path] = borrow(path, list((self._listed or {}).values()))
+        self._borrowed[path] = self.neighbours_command(path)
         self._gather()
 
     def drop_included(self, writer: Writer) -> None:

@@ -6,6 +6,7 @@ import shutil
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 
 import msgspec
@@ -30,16 +31,20 @@ def _serve(connection: Connection) -> None:
 
     while True:
         job = decode(connection.recv_bytes())
-        try:
-            result = run(job)
-        except UserError as error:
-            result = Failed(str(error), is_fatal=True)
-        except MemoryError:
-            os.abort()
-        except Exception as error:
-            traceback.print_exc()
-            result = Failed(f"{type(error).__name__}: {error}")
-        connection.send_bytes(msgspec.msgpack.encode(result))
+        connection.send_bytes(_encoded_result(run, job))
+
+
+def _encoded_result(run: Callable[[Job], Result], job: Job) -> bytes:
+    try:
+        return msgspec.msgpack.encode(run(job))
+    except MemoryError:
+        os.abort()
+    except UserError as error:
+        failure = Failed(str(error), is_fatal=True)
+    except Exception as error:
+        traceback.print_exc()
+        failure = Failed(f"{type(error).__name__}: {error}".encode(errors="replace").decode())
+    return msgspec.msgpack.encode(failure)
 
 
 def _serve_or_exit(connection: Connection) -> None:

@@ -58,7 +58,7 @@ class Tasks:
 
     def _index(self, job: jobs.UnitJob) -> jobs.Result:
         command, names, started = job.command, job.layers, time.time_ns()
-        if os.path.getsize(command.file) > MOST_FILE_BYTES:
+        if command.file not in job.unsaved and os.path.getsize(command.file) > MOST_FILE_BYTES:
             return _failure(command, f"it is larger than {MOST_FILE_BYTES >> 20} MB")
         # A batch need not look each time: a unit made from an outdated file is never stored.
         outdated = not all(self._shelf.is_current(name, _BATCH_LEEWAY_SECONDS * job.may_refuse) for name in names)

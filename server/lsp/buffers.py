@@ -1,24 +1,29 @@
 """The files that the editor has open, and the records that stand in for them while they are unsaved."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
 from xrefd.index.query.unsaved import follow_edits, has_same_positions
 from xrefd.index.source import Source
 from xrefd.index.store.entries import Part
 from xrefd.index.store.record import Record, decode_record
-from xrefd.index.store.snapshot import Snapshot
+from xrefd.index.store.snapshot import Snapshot, home_symbol
 from xrefd.server.lsp.params import Change, Position
 from xrefd.server.lsp.positions import Encoding
+
+
+class _Preview(NamedTuple):
+    parsed: Source
+    own: list[Record]
+    others: list[Record]  # of the files that only this text includes
 
 
 class Buffer:
     def __init__(self, path: str, text: str) -> None:
         self.source = Source(path, text.encode(errors="replace"))
         self._indexed: Source | None = None  # the text that the stored records were made from
-        self._preview: tuple[Source, list[Record], list[Record]] | None = (
-            None  # its own records, and those of new files
-        )
-        self._overlay: tuple[tuple[Source, int | None], list[Record]] | None = None
+        self._preview: _Preview | None = None
+        self._overlay: tuple[object, list[Record]] | None = None  # what it was made for, and the records
 
     def apply(self, change: Change, encoding: Encoding) -> None:
         source, inserted = self.source, change.text.encode(errors="replace")
@@ -41,12 +46,15 @@ class Buffer:
             decode_record(part.record) for part in parts if part.path != parsed.path and not index.file(part.path)
         ]
         if own:
-            self._preview, self._overlay = (parsed, own, others), None
+            self._preview, self._overlay = _Preview(parsed, own, others), None
+
+    def forget_preview(self) -> None:
+        self._preview = self._overlay = None
 
     def overlay(self, index: Snapshot) -> list[Record]:
         """Empty if the stored records fit the text."""
         stored = index.file(self.source.path)
-        state = self.source, stored.content if stored else None
+        state = self.source, stored.content if stored else None, index.numbers_for(home_symbol(self.source.path))
         if self._overlay is None or self._overlay[0] != state:
             self._overlay = state, self._make_overlay(index, state[1])
         return self._overlay[1]

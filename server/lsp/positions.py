@@ -1,10 +1,13 @@
 """Columns and file names as the client has them. The index counts characters, and knows files by their real paths."""
 
 import os
+import re
 from functools import lru_cache
-from urllib.parse import quote, unquote_to_bytes, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from xrefd.index.commands.root import is_within
+
+_NOT_IN_PATHS = re.compile("[\0\ud800-\udfff]")
 
 
 class Encoding:
@@ -38,8 +41,9 @@ def path_of(uri: str) -> str | None:
         parts = urlsplit(uri)
     except ValueError:
         return None
-    path = os.fsdecode(unquote_to_bytes(parts.path.encode(errors="replace")))
-    return path if parts.scheme == "file" and path.startswith("/") and "\0" not in path else None
+    path = unquote(parts.path, errors="surrogateescape")
+    # The index keeps paths as text, so it has no file whose name is not UTF-8.
+    return path if parts.scheme == "file" and path.startswith("/") and not _NOT_IN_PATHS.search(path) else None
 
 
 class Uris:

@@ -15,8 +15,9 @@ from pygls.protocol import JsonRPCProtocol
 Encoded: TypeAlias = msgspec.Raw  # a result that is JSON already
 MessageId: TypeAlias = int | str
 
-_CONTENT_LENGTH = re.compile(rb"content-length:\s*(\d+)", re.IGNORECASE)
+_CONTENT_LENGTH = re.compile(rb"content-length:\s*(\d{1,20})", re.IGNORECASE)
 _MOST_MESSAGE_BYTES = 1 << 29
+_END = object()
 
 
 def failure(code: int, message: str) -> JsonRpcException:
@@ -33,20 +34,23 @@ class Protocol(JsonRPCProtocol):
         self._cancelled: set[MessageId] = set()  # filled by the reading thread, so that a busy handler can see it
         self._unanswered: set[MessageId] = set()
 
-    def listen(self, stream: BinaryIO, on_end: asyncio.Event) -> None:
-        loop = asyncio.get_running_loop()
+    async def listen(self, stream: BinaryIO) -> None:
+        """Until the stream ends."""
+        loop, inbox = asyncio.get_running_loop(), asyncio.Queue[object]()
 
         def read() -> None:
-            try:
-                while (body := _read_body(stream)) is not None:
-                    message = _parse(body)
-                    self._note(message)
-                    loop.call_soon_threadsafe(self._receive, message)
-                loop.call_soon_threadsafe(on_end.set)
-            except RuntimeError:
-                pass  # the loop has ended
+            with suppress(RuntimeError):  # the loop has ended
+                with suppress(OSError):
+                    while (body := _read_body(stream)) is not None:
+                        message = _parse(body)
+                        self._note(message)
+                        loop.call_soon_threadsafe(inbox.put_nowait, message)
+                loop.call_soon_threadsafe(inbox.put_nowait, _END)
 
         threading.Thread(target=read, daemon=True).start()
+        while (message := await inbox.get()) is not _END:
+            self._receive(message)
+            await asyncio.sleep(0)  # a request must begin before a later edit moves the text under its position
 
     def _note(self, message: object) -> None:
         if isinstance(message, dict) and "method" in message:
@@ -95,13 +99,20 @@ class Protocol(JsonRPCProtocol):
     ) -> None:
         self._unanswered.discard(msg_id)
         self._cancelled.discard(msg_id)
-        answer = {"result": result} if error is None else {"error": {"code": error.code, "message": error.message}}
-        self.send({"id": msg_id, **answer})
+        if error is None:
+            self.send({"id": _verbatim(msg_id), "result": result})
+        else:
+            self.send({"id": _verbatim(msg_id), "error": {"code": error.code, "message": _verbatim(error.message)}})
 
     def send(self, message: dict[str, object]) -> None:
         body = msgspec.json.encode({"jsonrpc": self.VERSION, **message})
-        with suppress(BrokenPipeError):  # the reading thread will find the editor gone
+        with suppress(OSError):  # the reading thread will find the editor gone
             self.writer.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))  # type: ignore[union-attr]
+
+
+def _verbatim(value: MessageId | None) -> Encoded:
+    """For what the client has sent, which may hold lone surrogates."""
+    return Encoded(json.dumps(value))
 
 
 def _cancelled_id(params: object) -> MessageId:

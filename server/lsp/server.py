@@ -66,10 +66,13 @@ async def _run(databases: list[str], jobs: int) -> int:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, session.ended.set)
     server.protocol.set_writer(StdoutWriter(sys.stdout.buffer))
-    server.protocol.listen(open(sys.stdin.fileno(), "rb", closefd=False), session.ended)  # noqa: SIM115
+    stream = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
+    listening = asyncio.create_task(server.protocol.listen(stream))
+    listening.add_done_callback(lambda _: session.ended.set())
     try:
         await session.ended.wait()
     finally:
+        listening.cancel()
         session.close()
     return 0 if server.protocol.is_shut_down else 1
 

@@ -37,6 +37,7 @@ class Session:
         self._protocol, self._databases, self._jobs = protocol, databases, jobs
         self._roots: list[str] = []
         self._real_paths: dict[str, str] = {}  # of the open documents
+        self._buffers: dict[str, Buffer] = {}
         self._client: Client
         self._reporter: Reporter
         self._workspace: Workspace | None = None  # also if the cache cannot be used
@@ -55,16 +56,15 @@ class Session:
         return {"capabilities": offered, "serverInfo": {"name": "xrefd", "version": VERSION}}
 
     def _open_workspace(self) -> None:
-        buffers = list(self._workspace.buffers.values()) if self._workspace else []
         self.close()
         self._reporter.show(Status(scanning=True))
         try:
-            self._workspace = Workspace(self._roots, self._databases, self._jobs, self._reporter)
+            self._workspace = Workspace(self._roots, self._databases, self._jobs, self._reporter, self._buffers)
         except UserError as error:
             self._reporter.show(Status(error=str(error)))
             return
-        for buffer in buffers:
-            self._workspace.opened(buffer)
+        for path in self._buffers:
+            self._workspace.opened(path)
 
     def _watch_parent(self, process: int) -> None:
         """Some other child of a dead editor may keep our input open."""
@@ -90,26 +90,32 @@ class Session:
 
     def did_open(self, asked: params.Opened) -> None:
         document = asked.text_document
-        if (spelled := path_of(document.uri)) and self._workspace:
+        if spelled := path_of(document.uri):
             path = self._real_paths[document.uri] = os.path.realpath(spelled)
             self._client.uris.opened(document.uri, spelled, path)
-            self._workspace.opened(Buffer(path, document.text))
+            self._buffers[path] = Buffer(path, document.text)
+            if self._workspace:
+                self._workspace.opened(path)
 
     def did_change(self, asked: params.Changed) -> None:
         path = self._real_path(asked.text_document.uri)
-        if self._workspace and (buffer := self._workspace.buffers.get(path)):
+        if buffer := self._buffers.get(path):
             for change in asked.content_changes:
                 buffer.apply(change, self._client.encoding)
-            self._workspace.edited(path)
+            if self._workspace:
+                self._workspace.edited(path)
 
     def did_save(self, asked: params.InDocument) -> None:
         if self._workspace and (path := self._real_path(asked.text_document.uri)):
             self._workspace.saved(path)
 
     def did_close(self, asked: params.InDocument) -> None:
-        if self._workspace and (path := self._real_paths.pop(asked.text_document.uri, None)):
+        path = self._real_paths.pop(asked.text_document.uri, None)
+        if path and path not in self._real_paths.values():  # it may be open through a link too
             self._client.uris.closed(path)
-            self._workspace.closed(path)
+            del self._buffers[path]
+            if self._workspace:
+                self._workspace.closed(path)
 
     def files_changed(self, asked: params.FileEvents) -> None:
         if self._workspace:
@@ -139,11 +145,19 @@ class Session:
         except DamagedIndex:
             await self.reindex()
             return await self._answer(question, asked)
+        except UserError as error:
+            raise failure(types.LSPErrorCodes.RequestFailed, str(error)) from error
+
+    def _text_of(self, path: str) -> bytes | None:
+        return self._buffers[path].source.data if path in self._buffers else None
 
     async def _answer(self, question: Question, asked: params.Params) -> object:
         path = self._real_path(document_of(asked))
+        text = self._text_of(path)
         while (workspace := self._workspace) is not None:
             await workspace.wait_for(path)
+            if isinstance(asked, params.AtPosition) and text not in (None, self._text_of(path) or text):
+                raise failure(types.LSPErrorCodes.ContentModified, "the position is in an older text")
             if workspace is self._workspace:  # the folders may have changed meanwhile
                 self._protocol.raise_if_cancelled()
                 with workspace.view(self._protocol.raise_if_cancelled) as view:

@@ -1,17 +1,21 @@
 """One project as the editor has it: its store, its updater, and its open buffers."""
 
 import asyncio
+import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
+from xrefd.index.commands.languages import is_source
+from xrefd.index.errors import UserError
 from xrefd.index.project import open_project
 from xrefd.index.query.search import Names
 from xrefd.index.query.view import Memory, View
 from xrefd.index.source import Source
 from xrefd.index.stamps import stamp_of
+from xrefd.index.store.database import DamagedIndex
 from xrefd.index.store.entries import Part
 from xrefd.index.store.record import Record
 from xrefd.index.store.store import Store
@@ -20,6 +24,7 @@ from xrefd.index.update.updater import Listener, Updater
 from xrefd.server.lsp.buffers import Buffer
 
 _TYPING_PAUSE_SECONDS = 0.3
+_MOST_WAIT_SECONDS = 60  # for a parse; after that a request is answered from what the index has
 _MOST_REMEMBERED = 10_000
 
 
@@ -27,14 +32,20 @@ def _call_on(loop: asyncio.AbstractEventLoop, receiver: Callable[[list[Part]], N
     loop.call_soon_threadsafe(receiver, parts)
 
 
+async def _wait(futures: set[Future[None]]) -> None:
+    await asyncio.wait(map(asyncio.wrap_future, futures), timeout=_MOST_WAIT_SECONDS)
+
+
 class Workspace:
-    def __init__(self, roots: list[str], databases: list[str], jobs: int, listener: Listener) -> None:
+    def __init__(
+        self, roots: list[str], databases: list[str], jobs: int, listener: Listener, buffers: Mapping[str, Buffer]
+    ) -> None:
         self.project = open_project(roots, databases)
         self._store = Store(self.project.cache)
         self.updater = Updater(self.project, self._store, jobs, listener)
         self._thread = threading.Thread(target=partial(self.updater.run, keep_watching=True), daemon=True)
         self._thread.start()
-        self.buffers: dict[str, Buffer] = {}
+        self.buffers = buffers
         self._saves: set[Future[None]] = set()
         self._pauses: dict[str, asyncio.TimerHandle] = {}
         self._edits = 0
@@ -49,10 +60,8 @@ class Workspace:
         self._thread.join()
         self._store.close()
 
-    def opened(self, buffer: Buffer) -> None:
-        path = buffer.source.path
-        self.buffers[path] = buffer
-        self.updater.call(self.updater.demands.opened, path)
+    def opened(self, path: str) -> None:
+        self.updater.call(self.updater.wishes.opened, path)
         self._demand(path)
         self.edited(path)
 
@@ -63,15 +72,17 @@ class Workspace:
         self._pauses[path] = asyncio.get_running_loop().call_later(_TYPING_PAUSE_SECONDS, self._preview, path)
 
     def saved(self, path: str) -> None:
-        self.updater.call(self.updater.demands.opened, path)
+        self.updater.call(self.updater.wishes.opened, path)
         self._saves = {save for save in self._saves if not save.done()} | {self._demand(path)}
+        if buffer := self.buffers.get(path):
+            buffer.forget_preview()
+            self.edited(path)
 
     def closed(self, path: str) -> None:
         self._edits += 1
-        self.buffers.pop(path, None)
         if pause := self._pauses.pop(path, None):
             pause.cancel()
-        self.updater.call(self.updater.demands.closed, path)
+        self.updater.call(self.updater.wishes.closed, path)
 
     def _demand(self, path: str) -> Future[None]:
         done: Future[None] = Future()
@@ -81,28 +92,32 @@ class Workspace:
 
     def _preview(self, path: str) -> None:
         unsaved = {other: buffer.source for other, buffer in self.buffers.items() if not buffer.is_saved()}
-        if path in unsaved:
-            on_parts = partial(_call_on, asyncio.get_running_loop(), partial(self._on_preview, unsaved[path]))
-            texts = {other: source.data for other, source in unsaved.items()}
-            self.updater.call(self.updater.demands.preview, path, texts, on_parts)
+        texts = {other: source.data for other, source in unsaved.items()}
+        # A header may change what the other buffers mean. The last one asked for is parsed first.
+        for each in sorted(unsaved.keys() & {path} if is_source(path) else unsaved, key=lambda each: each == path):
+            on_parts = partial(_call_on, asyncio.get_running_loop(), partial(self._on_preview, unsaved[each]))
+            self.updater.call(self.updater.wishes.preview, each, texts, on_parts)
 
     def _on_preview(self, parsed: Source, parts: list[Part]) -> None:
         if buffer := self.buffers.get(parsed.path):
-            with self._store.read() as index:
+            with suppress(DamagedIndex, UserError), self._store.read() as index:  # the next request meets these too
                 buffer.set_preview(parsed, parts, index)
             self._edits += 1
 
     async def wait_for(self, path: str | None) -> None:
         """Until every save so far is in the index, and so is the file `path` as it is on disk."""
-        for save in [save for save in self._saves if not save.done()]:
-            await asyncio.wrap_future(save)
+        if saves := {save for save in self._saves if not save.done()}:
+            await _wait(saves)
+            self._saves -= saves
         if path and (self.updater.is_outstanding(path) or not self._is_stored(path)):
-            await asyncio.wrap_future(self._demand(path))
+            await _wait({self._demand(path)})
 
     def _is_stored(self, path: str) -> bool:
         with self._store.read() as index:
             stored = index.file(path)
-        return stored is not None and (stored.stamp == stamp_of(path) or stored.content == content_now(path)[0])
+        if stored is None:
+            return not os.path.isfile(path)
+        return stored.stamp == stamp_of(path) or stored.content == content_now(path)[0]
 
     async def rebuild(self) -> None:
         """Throw the index away. Returns once the new, empty one is in place."""
