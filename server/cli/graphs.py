@@ -24,6 +24,12 @@ def _describe(context: Context, function: Declaration, call: Call, note: str = "
     return "  ".join([out.styled(FUNCTION, group_label(function)), out.styled(DIM, _sites(context, call)), *notes])
 
 
+def print_root(context: Context, function: Declaration, *, is_one_of_several: bool) -> None:
+    out = context.out
+    place = f"  {out.path(function.path)}:{function.name_span.line + 1}" if is_one_of_several else ""
+    out.line(out.styled(BOLD, group_label(function)) + out.styled(DIM, place))
+
+
 def print_tree(context: Context, branches: list[Branch], indent: str = "") -> None:
     for branch in branches:
         is_last = branch is branches[-1]

@@ -1,12 +1,13 @@
 """The commands that ask about code."""
 
+from functools import partial
 from itertools import groupby
 
 from xrefd.index.commands.root import is_within
-from xrefd.index.query.calls import find_callees, find_caller_groups
+from xrefd.index.query.calls import find_callees, find_caller_groups, target_of
 from xrefd.index.query.definitions import find_bodies, find_definitions
 from xrefd.index.query.paths import call_tree, find_paths
-from xrefd.index.query.report import Filter, Section, as_uses, group_label, reference_report, role_mask
+from xrefd.index.query.report import Filter, Section, as_uses, reference_report, role_mask
 from xrefd.index.query.symbols import Target
 from xrefd.index.query.unused import Unused, find_unused
 from xrefd.index.query.uses import Collector, FileUses, counted
@@ -14,6 +15,7 @@ from xrefd.server.cli import graphs
 from xrefd.server.cli.context import FOUND, NOT_FOUND, Context
 from xrefd.server.cli.output import BADGE, BOLD, DIM, FUNCTION, NUMBER, PATH
 from xrefd.server.cli.render import function_heading, highlighted, place_json, render, vimgrep_row
+from xrefd.server.text import printable
 
 _NO_TARGET = Target("", ())
 
@@ -57,12 +59,8 @@ def calls(context: Context) -> int:
     options = context.options
     target = context.target(options.symbol, for_calls=True)
     if target is None:
-        return _show(context, None, [], "")
-    if (
-        options.depth
-        or options.format in ("dot", "mermaid")
-        or (options.command, options.format) == ("callees", "json")
-    ):
+        return _call_tree(context, _NO_TARGET) if options.format == "json" else NOT_FOUND
+    if options.depth or options.format in ("dot", "mermaid", "json"):
         return _call_tree(context, target)
     if options.command == "callers":
         found = sorted(
@@ -99,17 +97,20 @@ def _callees(context: Context, target: Target) -> int:
 
 
 def _call_tree(context: Context, target: Target) -> int:
-    options, is_callers = context.options, context.options.command == "callers"
-    branches = call_tree(context.view, target, options.depth or 1, callers=is_callers, is_wanted=context.is_wanted)
-    roots = find_bodies(context.view, target)
+    """One tree for each overload."""
+    view, options, is_callers = context.view, context.options, context.options.command == "callers"
+    grow = partial(call_tree, view, depth=options.depth or 1, callers=is_callers, is_wanted=context.is_wanted)
+    trees = [(root, branches) for root in find_bodies(view, target) if (branches := grow(target_of(view, root)))]
     if options.format == "json":
-        context.out.json({"name": target.name, "calls": graphs.tree_json(context, branches)})
-    elif branches and roots and options.format not in ("grouped", "listing"):
-        graphs.print_steps(context, graphs.flatten(roots[0], branches, callers=is_callers))
-    elif branches:
-        context.out.line(context.out.styled(BOLD, group_label(roots[0]) if roots else target.name))
-        graphs.print_tree(context, branches)
-    return _finish(context, bool(branches), f"no {options.command} of {target.name}")
+        calls = [call for _, branches in trees for call in graphs.tree_json(context, branches)]
+        context.out.json({"name": printable(target.name), "calls": calls})
+    elif options.format in ("grouped", "listing"):
+        for root, branches in trees:
+            graphs.print_root(context, root, is_one_of_several=len(trees) > 1)
+            graphs.print_tree(context, branches)
+    elif trees:
+        graphs.print_steps(context, [step for tree in trees for step in graphs.flatten(*tree, callers=is_callers)])
+    return _finish(context, bool(trees), target.name and f"no {options.command} of {target.name}")
 
 
 def path(context: Context) -> int:
