@@ -51,10 +51,10 @@ DAMAGE: Final = (
 )
 
 
-def open_environment(path: str) -> tuple[lmdb.Environment, dict[str, Any]]:
+def open_environment(path: str, *, lock: bool = True) -> tuple[lmdb.Environment, dict[str, Any]]:
     # Without sync, a power cut may tear the file. The seal is then missing, and the file is verified.
     environment = lmdb.open(
-        path, _ADDRESS_SPACE, subdir=False, sync=False, mode=0o600, max_dbs=len(TABLES), readahead=False
+        path, _ADDRESS_SPACE, subdir=False, sync=False, mode=0o600, max_dbs=len(TABLES), readahead=False, lock=lock
     )
     try:
         with environment.begin() as reading:  # opening a table for writing would wait for any other writer
@@ -134,7 +134,8 @@ class Database:
         with suppress(OSError, lmdb.Error), holding(self.path + "-turn"):
             if not self.is_replaced and len(self._marks()[0]) == 1:
                 if self.has_written and self._is_wasteful():
-                    compact(self.environment, self.path)
+                    with suppress(OSError, lmdb.Error):  # there may be no room for it
+                        compact(self.environment, self.tables, self.path)
                 _seal(self.path)
             self._leave()
         self._leave()
@@ -172,11 +173,14 @@ def _allocate(lock_file: str) -> None:
             file.write(bytes(_LOCK_FILE_BYTES))
 
 
-def compact(environment: lmdb.Environment, path: str) -> None:
-    """Replace the file by a copy without free pages. Nobody else may have it open."""
+def compact(environment: lmdb.Environment, tables: dict[str, Any], path: str) -> None:
+    """Replace the file by a copy whose pages are full. Nobody else may have it open."""
+    # Table by table, because lmdb 3.1's own compacting copy crashes on large sets of fixed-size values.
     try:
-        with open(path + "-copy", "wb", opener=_private) as copy:
-            environment.copyfd(copy.fileno(), compact=True)
+        copy, copied = open_environment(path + "-copy", lock=False)
+        with copy, environment.begin() as reading, copy.begin(write=True) as writing:
+            for name, table in tables.items():
+                writing.cursor(copied[name]).putmulti(reading.cursor(table), append=True)
         os.replace(path + "-copy", path)
     finally:
         _remove(path + "-copy")

@@ -22,7 +22,7 @@ def is_intact(path: str, *, may_compact: bool) -> bool:
     if total & CHECKSUM_MASK != expected:
         return False
     if may_compact:
-        compact(environment, path)  # the list of free pages is the one thing that no read checks
+        compact(environment, tables, path)  # the list of free pages is the one thing that no read checks
     return True
 
 
