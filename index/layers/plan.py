@@ -66,13 +66,6 @@ def plan_preamble(command: Command) -> tuple[Layer, bytes] | None:
     return (Layer(0, None, command, _text(preamble, None), roots), preamble.source.data[: end + 1]) if roots else None
 
 
-def likely_inputs(command: Command) -> list[str]:
-    return [
-        command.file,
-        *(header.name for header in _scan(Scanner(), Conditions(), command, 0).headers if header.source),
-    ]
-
-
 def _scan(scanner: Scanner, conditions: Conditions, command: Command, number: int) -> _Unit:
     preamble = read_preamble(command.file)
     forced = [HeaderName(path, True) for flag, path in command.forced if flag == "-include"]

@@ -12,15 +12,15 @@ from xrefd.index.clang.parse import Parsed, ParseError, parse, predefined_macros
 from xrefd.index.commands.command import Command
 from xrefd.index.layers.check import Checker, flags_after
 from xrefd.index.layers.layer import LAYER_SUFFIX, Layer, Trace
-from xrefd.index.layers.plan import likely_inputs, plan_layers, plan_preamble
+from xrefd.index.layers.plan import plan_layers, plan_preamble
 from xrefd.index.layers.replay import Conflict
 from xrefd.index.limits import MOST_FILE_BYTES
 from xrefd.index.source import Source
 from xrefd.index.store.entries import UnitEntry
 from xrefd.index.store.moving import move_past_spacing
-from xrefd.index.store.record import Contents, encode_record
 from xrefd.index.worker import jobs
 from xrefd.index.worker.built import Built, Shelf, as_part, parts_of, precompiled
+from xrefd.index.worker.failure import failed_unit
 
 _BUILD_ATTEMPTS = 3
 _PROBLEMS_KEPT = 20
@@ -51,7 +51,7 @@ class Tasks:
             case jobs.UnitJob():
                 return self._index(job)
             case jobs.FailureJob():
-                return _failure(job.command, job.failure)
+                return failed_unit(job.command, job.failure)
             case jobs.MoveJob():
                 moved = move_past_spacing(job.records, Source.read(job.path))
                 return jobs.Parts(list(map(as_part, moved))) if moved else jobs.Failed("its code has changed")
@@ -59,7 +59,7 @@ class Tasks:
     def _index(self, job: jobs.UnitJob) -> jobs.Result:
         command, names, started = job.command, job.layers, time.time_ns()
         if command.file not in job.unsaved and os.path.getsize(command.file) > MOST_FILE_BYTES:
-            return _failure(command, f"it is larger than {MOST_FILE_BYTES >> 20} MB")
+            return failed_unit(command, f"it is larger than {MOST_FILE_BYTES >> 20} MB")
         # A batch need not look each time: a unit made from an outdated file is never stored.
         outdated = not all(self._shelf.is_current(name, _BATCH_LEEWAY_SECONDS * job.may_refuse) for name in names)
         layers = [] if outdated else [self._shelf.load(name) for name in names]
@@ -76,7 +76,7 @@ class Tasks:
                 layers, refused = layers[: conflict.depth], refused or str(conflict)
             except ParseError as error:
                 if not layers:
-                    return _failure(command, str(error))
+                    return failed_unit(command, str(error))
                 layers, refused = [], str(error)
         traces = [*(layer.trace for layer in layers), trace]
         problems = [problem for each in traces for problem in each.problems]
@@ -158,11 +158,3 @@ class Tasks:
         if self._extractor.main_source.data.startswith(prefix):
             replace(built, verified_prefix=prefix).save(job.name)
         return jobs.Parts(parts_of(built.trace, with_main=False))
-
-
-def _failure(command: Command, reason: str) -> jobs.Indexed:
-    started, parts = time.time_ns(), []
-    for path in likely_inputs(command):
-        record = Contents(path, Source.read(path).digest, [], [], supplement=True)
-        parts.append(as_part(encode_record(record)))
-    return jobs.Indexed(UnitEntry(command, failure=reason), parts, started)
