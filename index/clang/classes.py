@@ -41,6 +41,12 @@ def _constructors_like(inherited: Cursor, heir: Cursor) -> list[Cursor]:
     return found
 
 
+def _written_overridden(method: Cursor) -> Iterator[Cursor]:
+    """A class in between that declares no destructor has an implicit one, which is no symbol."""
+    for base in c.overridden(method):
+        yield from _written_overridden(base) if c.is_implicit(base) else [base]
+
+
 class Classes:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
@@ -57,7 +63,7 @@ class Classes:
     def overrides(self, method: Cursor, entity: Entity) -> list[Link]:
         if not lib.clang_CXXMethod_isVirtual(method):
             return []
-        bases = map(self._unit.entities.of, c.overridden(method))
+        bases = map(self._unit.entities.of, _written_overridden(method))
         return [(Relation.OVERRIDES, entity.symbol, base.symbol) for base in bases if base.symbol != entity.symbol]
 
     def add_base(self, specifier: Cursor, derived: Cursor) -> None:

@@ -37,7 +37,8 @@ class Forwarding:
             entity = self._unit.entities.of(callee)
             if callee.kind == c.CONSTRUCTOR and not self._unit.is_system(callee) and not c.is_implicit(callee):
                 found[entity.symbol] = entity
-            if entity.forwards:
+            # A map passes the arguments of try_emplace to std::pair in tuples.
+            if entity.forwards or (callee.kind == c.CONSTRUCTOR and b"tuple" in entity.usr and entity.name != b"tuple"):
                 found.update((constructor.symbol, constructor) for constructor in self.constructors(callee))
         return list(found.values())
 

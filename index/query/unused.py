@@ -8,8 +8,9 @@ from xrefd.index.model import Declaration, Kind, Relation, Role, Symbol, Trait
 from xrefd.index.query.calls import target_of
 from xrefd.index.query.hover import signature_of
 from xrefd.index.query.inactive import find_unconfirmed
+from xrefd.index.query.outline import declarations_in
 from xrefd.index.query.references import find_references
-from xrefd.index.query.symbols import transitively_linked
+from xrefd.index.query.symbols import declarations_of, linked, transitively_linked
 from xrefd.index.query.view import View
 from xrefd.index.store.record import Record
 
@@ -47,14 +48,29 @@ def _used_in(record: Record) -> set[Symbol]:
 
 
 def is_unreferenced(view: View, declaration: Declaration) -> bool:
-    if is_used_from_outside(view, declaration):
+    if is_used_without_name(view, declaration):
         return False
     target = target_of(view, declaration)
     groups = (group for file in find_references(view, target, Role.USE) for group in file.groups)
     return all(group.symbol in target.symbols for group in groups)
 
 
-def is_used_from_outside(view: View, declaration: Declaration) -> bool:
+def is_used_without_name(view: View, declaration: Declaration) -> bool:
+    if declaration.kind in (Kind.CLASS, Kind.ENUM) and _is_type_in_use(view, declaration):
+        return True
+    return _is_used_from_outside(view, declaration)
+
+
+def _is_type_in_use(view: View, tag: Declaration) -> bool:
+    """As in `struct config {...} settings;`, or through its enumerators."""
+    holders = linked(view, tag.symbol, Relation.HAS_TYPE, as_subject=False, path=tag.path)
+    if any(d.owner != tag.qualified for holder in holders for d in declarations_of(view, holder, tag.path)):
+        return True
+    inside = (d for d in declarations_in(view, tag.path) if d.owner == tag.qualified) if tag.kind == Kind.ENUM else ()
+    return not all(is_unreferenced(view, enumerator) for enumerator in inside)
+
+
+def _is_used_from_outside(view: View, declaration: Declaration) -> bool:
     """By the runtime, the linker or a library, none of which the index sees."""
     kind, name = declaration.kind, declaration.name
     if kind in (Kind.NAMESPACE, Kind.DESTRUCTOR) or any(

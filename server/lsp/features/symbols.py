@@ -5,7 +5,7 @@ from xrefd.index.query.hover import count_uses
 from xrefd.index.query.outline import Entry, declarations_in, outline
 from xrefd.index.query.search import search
 from xrefd.index.query.symbols import Target
-from xrefd.index.query.unused import is_used_from_outside
+from xrefd.index.query.unused import is_used_without_name
 from xrefd.index.query.uses import counted
 from xrefd.server.lsp import params
 from xrefd.server.lsp.request import Json, Request, handle_of, symbol_kind
@@ -66,5 +66,5 @@ def _title(request: Request, target: Target) -> str:
     if counts.uses:
         inside = f" in {counted(counts.functions, 'function')}" if counts.functions else ""
         return counted(counts.uses, "reference") + inside + so_far
-    is_kept = any(is_used_from_outside(request.view, d) for d in request.view.declarations(target.symbols[0])[:1])
+    is_kept = any(is_used_without_name(request.view, d) for d in request.view.declarations(target.symbols[0])[:1])
     return ("0 references" if is_kept else "unreferenced") + so_far
