@@ -9,7 +9,8 @@ import type { Row } from "./tree";
 
 // With more uses than this, a list of files or functions is easier to browse than a list of lines.
 const MOST_UNFOLDED = 300;
-// How much of a line may stand between a function's name and the match.
+// How many characters may stand before the match. A side bar starts out about 30 wide.
+const LEAD = 16;
 const LEAD_AFTER_NAME = 12;
 
 export function sectionRow(section: Section): Row {
@@ -41,7 +42,11 @@ function fileRow(file: FileUses, isOpen: boolean, isFlat: boolean): Row {
 function groupRow(file: FileUses, group: Group): Row {
   const [first] = group.uses;
   if (first && group.count === 1) {
-    const item = () => ({ ...useItem(file, group, first), label: labelWithName(group, first), iconPath: iconOf(group) });
+    const item = () => ({
+      ...useItem(file, group, first),
+      label: labelOf(`${group.label} · `, first, LEAD_AFTER_NAME),
+      iconPath: iconOf(group),
+    });
     return { key: group.name, item, place: { uri: file.uri, range: first.range } };
   }
   return {
@@ -63,7 +68,7 @@ function useRows(file: FileUses, group: Group): Row[] {
 function useItem(file: FileUses, group: Group, use: Use): vscode.TreeItem {
   const line = use.range.start.line + 1;
   return {
-    label: { label: use.text, highlights: [use.match] },
+    label: labelOf("", use, LEAD),
     description: `:${line}`,
     resourceUri: badgeUri(use.roles),
     iconPath: new vscode.ThemeIcon("blank"),
@@ -71,15 +76,19 @@ function useItem(file: FileUses, group: Group, use: Use): vscode.TreeItem {
   };
 }
 
-function labelWithName(group: Group, { text, match: [start, end] }: Use): vscode.TreeItemLabel {
-  const lead = [...text.slice(0, start)];
-  const kept = lead.length > LEAD_AFTER_NAME ? ["…", ...lead.slice(1 - LEAD_AFTER_NAME)] : lead;
-  const before = `${group.label} · ${kept.join("")}`;
+function labelOf(prefix: string, { text, match: [start, end] }: Use, lead: number): vscode.TreeItemLabel {
+  const before = prefix + shortened(text.slice(0, start), lead);
   return { label: before + text.slice(start), highlights: [[before.length, before.length + end - start]] };
+}
+
+/** The end of the text, without a broken word. */
+function shortened(text: string, most: number): string {
+  const characters = [...text];
+  return characters.length > most ? `…${characters.slice(-most).join("").replace(/^\w*\s*/, "")}` : text;
 }
 
 function iconOf(group: Group): vscode.ThemeIcon {
   // LSP counts kinds from 1, and VS Code from 0.
-  const kind = group.kind ? vscode.SymbolKind[group.kind - 1] : undefined;
-  return new vscode.ThemeIcon(`symbol-${(kind ?? "Namespace").replace(/\B[A-Z]/g, "-$&").toLowerCase()}`);
+  const kind = ((group.kind && vscode.SymbolKind[group.kind - 1]) || "Namespace").toLowerCase();
+  return new vscode.ThemeIcon(`symbol-${kind}`, new vscode.ThemeColor(`symbolIcon.${kind}Foreground`));
 }

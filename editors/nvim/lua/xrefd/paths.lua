@@ -24,6 +24,7 @@ local function path_row(steps)
 end
 
 local function show(answer)
+  vim.cmd.echo()
   panel.open({
     title = ('%s from %s to %s'):format(text.counted(#answer.paths, 'path'), answer.from, answer.to),
     partial = answer.partial,
@@ -34,6 +35,7 @@ end
 function M.open(client, params, ...)
   local function ask(to)
     if to and to ~= '' then
+      vim.api.nvim_echo({ { 'xrefd: searching…' } }, false, {}) -- it can take seconds
       server.request(client, 'xrefd/callPaths', vim.tbl_extend('force', params, { to = to }), show)
     end
   end

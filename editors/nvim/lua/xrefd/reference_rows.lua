@@ -18,9 +18,10 @@ local function badge_of(use)
   return roles[1] and { (' %s '):format(table.concat(roles, ' ')), roles[1] == 'write' and 'XrefdWrite' or 'XrefdRole' }
 end
 
+--- The end of the text, without a broken word.
 local function shortened(lead)
   local extra = vim.str_utfindex(lead, 'utf-32') - LEAD_AFTER_NAME
-  return extra > 0 and '…' .. lead:sub(vim.str_byteindex(lead, 'utf-32', extra + 1) + 1) or lead
+  return extra > 0 and '…' .. lead:sub(vim.str_byteindex(lead, 'utf-32', extra) + 1):gsub('^[%w_]*%s*', '') or lead
 end
 
 local function use_row(file, group, use)
