@@ -1,0 +1,1 @@
+"""Drives the real server through real editors."""
