@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 
 import pytest
 from support.client import at, eventually
@@ -150,6 +151,19 @@ def test_a_shadow_that_appears_during_the_parse_is_not_missed(project):
     project.write("high/a.h", TWO)
     project.output("status")  # another process is the one to see it
     spy.release("main.c")
+    eventually(lambda: callees(client, project), ["two"])
+
+
+def test_a_change_that_another_process_noticed_first_is_acted_on(project):
+    inject(project, WATCHES_ONLY)
+    client = shadowable(project).serve()
+    callees(client, project)
+    client.process.send_signal(signal.SIGSTOP)
+    try:
+        project.write("high/a.h", TWO)
+        project.output("status")
+    finally:
+        client.process.send_signal(signal.SIGCONT)
     eventually(lambda: callees(client, project), ["two"])
 
 

@@ -109,7 +109,7 @@ class Demands:
         command = self._units.commands[keys[0]] if keys else self._units.neighbours_command(path)
         layers = [layer.name for layer in self._preambles.chain(keys[0])] if path in self._units.of_file else []
         self._preview = UnitJob(command, layers, request[0])
-        self._pool.submit(self._preview, partial(self._on_preview, request[1]), light=bool(layers))
+        self._pool.submit(self._preview, partial(self._on_preview, request[1]), light=bool(layers), urgent=True)
 
     def _on_preview(self, on_preview: OnPreview, result: Result) -> None:
         self._preview = None

@@ -52,10 +52,19 @@ class Indexer:
         self.moving: set[str] = set()
         self.given_up: dict[UnitKey, str] = {}  # not even a failure could be stored, until the next change
         self.must_reread_build = False
+        self._counted_version = -1
 
     def recount(self) -> None:
         with self._store.read() as index:
             self.outstanding = self._units.outstanding(index) - self.given_up.keys()
+            self._counted_version = index.version
+
+    def follow_others(self) -> None:
+        """Another process may have been the one to notice a change, and need not act on it."""
+        with self._store.read() as index:
+            has_changed = index.version != self._counted_version
+        if has_changed:
+            self.recount()
 
     def start(
         self,
@@ -79,7 +88,7 @@ class Indexer:
         self.running.add(key)
         job = UnitJob(self._units.commands[key], [layer.name for layer in layers], may_refuse=may_refuse)
         attempt = _Attempt(key, layers, on_end, urgent, time.time_ns())
-        self._pool.submit(job, partial(self._on_result, attempt, job), light=urgent and bool(layers))
+        self._pool.submit(job, partial(self._on_result, attempt, job), light=urgent and bool(layers), urgent=urgent)
 
     def _on_result(self, attempt: _Attempt, job: UnitJob | FailureJob, result: Result) -> None:
         if isinstance(result, Failed) and result.is_fatal:

@@ -27,6 +27,7 @@ _ENVIRONMENT = {
 }
 # clang reads these, but the compile commands alone should decide what a unit means.
 _IGNORED = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS", "CC_PRINT_HEADERS", "CL", "_CL_")
+_SMALL_PARSE_SECONDS = 1  # a longer one leaves its worker too large to keep
 _MOST_KILLS = 2  # of one job's workers by somebody else, before the job counts as the cause
 
 
@@ -35,6 +36,7 @@ class Task(NamedTuple):
     on_result: OnResult
     started_ns: int  # by the clock that files are stamped with
     started: float  # by the monotonic one
+    is_light: bool
     kills: int
 
     @property
@@ -68,10 +70,10 @@ class Worker:
         self.task: Task | None = None
         self.is_warm = False  # it has done nothing but work for open files, so it is small
 
-    def give(self, job: Job, on_result: OnResult, kills: int) -> None:
-        self.task = Task(job, on_result, time.time_ns(), time.monotonic(), kills)
+    def give(self, task: Task) -> None:
+        self.task = task
         with suppress(OSError):  # if it has died, the wait for its result will say so
-            self.connection.send_bytes(msgspec.msgpack.encode(job))
+            self.connection.send_bytes(msgspec.msgpack.encode(task.job))
 
     def receive(self) -> Result | None:
         try:
@@ -103,15 +105,18 @@ class Pool:
         while len(self._workers) < min(count, self.size):
             self._workers.append(Worker(self._scratch()))
 
-    def submit(self, job: Job, on_result: OnResult, *, light: bool = False, kills: int = 0) -> None:
-        """A `light` job is for an open file on its preamble, and goes to the worker that is kept for those."""
-        idle = sorted((w for w in self._workers if w.task is None), key=lambda worker: worker.is_warm != light)
-        if not idle or (idle[0].is_warm and not light and len(self._workers) <= self.size):
+    def submit(
+        self, job: Job, on_result: OnResult, *, light: bool = False, urgent: bool = False, kills: int = 0
+    ) -> None:
+        """A `light` job leaves its worker small. Those and `urgent` ones go to the worker that is kept warm."""
+        warm = light or urgent
+        idle = sorted((w for w in self._workers if w.task is None), key=lambda worker: worker.is_warm != warm)
+        if not idle or (idle[0].is_warm and not warm and len(self._workers) <= self.size):
             idle = [Worker(self._scratch())]
             self._workers += idle
             idle[0].is_warm = not self.has_warm_worker
-        idle[0].is_warm &= light
-        idle[0].give(job, on_result, kills)
+        idle[0].is_warm &= warm
+        idle[0].give(Task(job, on_result, time.time_ns(), time.monotonic(), light, kills))
 
     @property
     def is_empty(self) -> bool:
@@ -138,6 +143,7 @@ class Pool:
         if task and status in (-signal.SIGKILL, -signal.SIGTERM) and task.kills < _MOST_KILLS:
             self.submit(task.job, task.on_result, kills=task.kills + 1)
         elif task:
+            worker.is_warm &= task.is_light or task.seconds < _SMALL_PARSE_SECONDS
             task.on_result(result or Failed(_cause_of_death(status)))
 
     def interrupt(self, is_unwanted: Callable[[Task], bool], reason: str) -> None:

@@ -57,6 +57,7 @@ class Schedule:
         if self.indexer.seconds_to_commit() == 0:
             self._commit()
         self._scan()
+        self.indexer.follow_others()
         self.has_scanned = True
         self.indexer.interrupt_outdated()
 
@@ -116,9 +117,8 @@ class Schedule:
             self._end_batch()
         if indexer.outstanding <= indexer.running:
             return
-        is_ours = self._claims.take(Claims.BATCH)
-        indexer.recount()
-        if is_ours:
+        if self._claims.take(Claims.BATCH):
+            indexer.follow_others()
             waiting = indexer.outstanding - indexer.running
             commands = {key: command for key, command in self.units.commands.items() if key in waiting}
             self._pool.prepare(len(commands))
