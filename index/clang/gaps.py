@@ -74,6 +74,8 @@ class _Types:
         if cursor.kind in (c.MACRO_EXPANSION, c.CALL):  # these hide the type in M(Item) and in Item()
             cursor = self._references_around(offset).get(place, cursor)
         is_here = unit.inclusions.locate_cursor(cursor) == place
+        if is_here and (member := _member_of_dependent_base(cursor, name)) is not None:
+            return unit.entities.of(member)
         if cursor.kind in _REFERENCES and is_here:
             declaration = lib.clang_getCursorReferenced(cursor)
             if declaration.kind in _PARAMETERS:
@@ -99,6 +101,16 @@ def _may_be_type(code: bytes, word: re.Match[bytes]) -> bool:
     if _ENDS_PARAMETER.match(code, word.end()):
         return before.endswith((b"(", b",", b"<", b"::", b"const"))
     return not before.endswith((b".", b"[["))
+
+
+def _member_of_dependent_base(cursor: Cursor, name: bytes) -> Cursor | None:
+    """What `using Base<T>::name` stands for, going by Base's primary template."""
+    using = lib.clang_getCursorReferenced(cursor) if cursor.kind == c.TYPE_REF else cursor
+    if using.kind != c.USING_DECLARATION:
+        return None
+    bases = [base for base in c.children(using) if base.kind == c.TEMPLATE_REF]
+    members = c.children(lib.clang_getCursorDefinition(lib.clang_getCursorReferenced(bases[0]))) if bases else []
+    return next((each for each in members if each.kind < c.TYPE_REF and c.spelling(each) == name), None)
 
 
 def _is_written_in_type(cursor: Cursor, name: bytes) -> bool:

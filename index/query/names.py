@@ -40,7 +40,8 @@ def is_visible(view: View, declaration: Declaration, path: str) -> bool:
 
 def meanings(view: View, symbol: Symbol, name: str, path: str, macro_around: Symbol = 0) -> list[Symbol]:
     """What the bare name `symbol`, written in `path`, may mean."""
-    named, kind = declarations_named(view, name), symbol & KIND_MASK
+    kind = symbol & KIND_MASK
+    named = [d for d in declarations_named(view, name) if kind != Kind.BODY_NAME or d.symbol != macro_around]
     if kind == Kind.UNRESOLVED_NAME:
         fitting = [d for d in named if symbol in unresolved_names(d) and is_visible(view, d, path)]
         return _symbols([d for d in fitting if d.kind != Kind.ENUMERATOR] or fitting)

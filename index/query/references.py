@@ -119,13 +119,18 @@ def _by_name(view: View, target: Target) -> Iterator[tuple[Record, Symbol, list[
         for bare in {make_symbol(Kind.MACRO_NAME, name), body_name} if is_macro else unresolved_names(declarations[0]):
             for record, rows in _rows(view, bare):
                 if _may_mean(view, declarations, record.path):
-                    is_constant = symbol & KIND_MASK == Kind.ENUMERATOR
-                    yield record, bare, [row for row in rows if not row[3] & Role.CALL] if is_constant else rows
+                    yield record, bare, _that_can_mean(symbol, record, rows)
         for record, rows in find_pasted(view, name) if is_macro else ():
             if _may_mean(view, declarations, record.path):
                 yield record, symbol, rows
         for record, rows in () if is_macro else _in_macro_bodies(view, symbol, body_name):
             yield record, body_name, rows
+
+
+def _that_can_mean(symbol: Symbol, record: Record, rows: list[Row]) -> list[Row]:
+    if symbol & KIND_MASK == Kind.MACRO:  # it does not expand inside itself
+        return [row for row in rows if record.scope_symbol(row[4]) != symbol]
+    return [row for row in rows if not row[3] & Role.CALL] if symbol & KIND_MASK == Kind.ENUMERATOR else rows
 
 
 def _rows(view: View, symbol: Symbol) -> Found:
