@@ -167,13 +167,14 @@ def test_a_change_that_another_process_noticed_first_is_acted_on(project):
     eventually(lambda: callees(client, project), ["two"])
 
 
-def test_an_edit_during_the_parse_is_not_missed(project):
+@pytest.mark.parametrize("addition", ["#define api(x) x\n", ""], ids=["edited", "rewritten"])
+def test_a_header_that_is_written_during_the_parse_has_it_repeated(project, addition):
     spy = Spy(project.create(many_callers(1)))
     spy.hold("u0.c")
     client = project.spawn()
     client.initialize()
     eventually(spy.peek, ["u0.c"])
-    project.write("api.h", "#define api(x) x\n")
+    project.write("api.h", (project / "api.h").read_text() + addition)
     spy.release("u0.c")
     client.wait_until_indexed()
     assert spy.parses() == ["u0.c", "u0.c"]

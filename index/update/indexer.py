@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from xrefd.index import limits
 from xrefd.index.errors import UserError
 from xrefd.index.source import digest
-from xrefd.index.stamps import has_changed_since
+from xrefd.index.stamps import Stamp, has_changed_since, stamp_of
 from xrefd.index.store.entries import UnitKey
 from xrefd.index.store.store import Store
 from xrefd.index.update.batch import Built
-from xrefd.index.update.commit import Commit, Finished
+from xrefd.index.update.commit import Commit, Finished, Reading
 from xrefd.index.update.pool import Pool, Task
 from xrefd.index.update.scan import store_moved
 from xrefd.index.update.scratch import Claims, named_at
@@ -34,6 +34,7 @@ class _Attempt(NamedTuple):
     on_end: Callable[[Result | None], None]
     urgent: bool
     started_ns: int
+    source_stamp: Stamp
 
 
 class Aftermath(NamedTuple):
@@ -87,7 +88,7 @@ class Indexer:
             return
         self.running.add(key)
         job = UnitJob(self._units.commands[key], [layer.name for layer in layers], may_refuse=may_refuse)
-        attempt = _Attempt(key, layers, on_end, urgent, time.time_ns())
+        attempt = _Attempt(key, layers, on_end, urgent, time.time_ns(), stamp_of(job.command.file))
         self._pool.submit(job, partial(self._on_result, attempt, job), light=urgent and bool(layers), urgent=urgent)
 
     def _on_result(self, attempt: _Attempt, job: UnitJob | FailureJob, result: Result) -> None:
@@ -98,9 +99,11 @@ class Indexer:
             again = UnitJob(job.command, []) if job.layers else FailureJob(job.command, result.reason)
             self._pool.submit(again, partial(self._on_result, attempt._replace(layers=[]), again))
             return
-        if isinstance(result, Indexed) and not _failed_on_older_text(attempt, result):
+        if isinstance(result, Indexed) and not _is_overtaken(attempt, result):
             self._keep(attempt, result)
-        elif isinstance(result, Indexed | Refused):
+        elif isinstance(result, Indexed):
+            self._end_attempt(attempt.key)
+        elif isinstance(result, Refused):
             self._let_go(attempt.key)
         elif isinstance(job, FailureJob):
             self._give_up(attempt.key, job.failure)
@@ -110,15 +113,20 @@ class Indexer:
     def _keep(self, attempt: _Attempt, result: Indexed) -> None:
         entry, layers = result.entry, attempt.layers[: result.entry.layers]
         entry = replace(entry, borrowed=self._units.is_borrowed(entry.command.file), limits=limits.in_force())
-        parts = [part for layer in layers for part in layer.parts] + result.parts
-        since_ns = named_at(layers[0].name) if layers else result.started_ns
-        self._finished.append(Finished(attempt.key, entry, parts, since_ns))
+        readings = [Reading(named_at(layer.name), layer.parts) for layer in layers]
+        self._finished.append(Finished(attempt.key, entry, [*readings, Reading(result.started_ns, result.parts)]))
         now = time.monotonic()
         self._commit_at = now if attempt.urgent else self._commit_at or now + _COMMIT_SECONDS
 
     def _let_go(self, key: UnitKey) -> None:
         self.running.discard(key)
         self._claims.release(key)
+
+    def _end_attempt(self, key: UnitKey) -> None:
+        self._let_go(key)
+        self._attempts[key] = self._attempts[key] + 1 if key in self.outstanding else 0
+        if self._attempts[key] >= _MOST_ATTEMPTS:
+            self._give_up(key, "its files keep changing")
 
     def _give_up(self, key: UnitKey, reason: str) -> None:
         self.given_up[key] = reason
@@ -153,10 +161,7 @@ class Indexer:
             to_look_at = commit.folders.store(writer)
         self.recount()
         for unit in finished:
-            self._let_go(unit.key)
-            self._attempts[unit.key] = self._attempts[unit.key] + 1 if unit.key in self.outstanding else 0
-            if self._attempts[unit.key] >= _MOST_ATTEMPTS:
-                self._give_up(unit.key, "its files keep changing")
+            self._end_attempt(unit.key)
         return Aftermath(to_look_at, commit.has_outdated_layers)
 
     def move(self, path: str) -> None:
@@ -179,8 +184,11 @@ class Indexer:
         self._attempts.clear()
 
 
-def _failed_on_older_text(attempt: _Attempt, result: Indexed) -> bool:
-    """A failure's inputs are read after the event, so they may be the ones that mend it."""
+def _is_overtaken(attempt: _Attempt, result: Indexed) -> bool:
+    # The source is read within a tick of the clock that stamps files, so its time alone would not tell.
+    if stamp_of(result.entry.command.file) != attempt.source_stamp:
+        return True
+    # A failure's inputs are read after the event, so they may be the ones that mend it.
     return bool(result.entry.failure) and any(has_changed_since(part.path, attempt.started_ns) for part in result.parts)
 
 
