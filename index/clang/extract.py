@@ -35,7 +35,7 @@ _UNDECLARED = re.compile(
     r"(?:call to undeclared|implicit declaration of|implicitly declaring) (?:library )?function '(\w+)'"
 )
 _NOT_FOUND = re.compile(r"'(.+)' file not found")
-_MOST_VARIANTS = 16
+_MOST_VARIANTS, _MOST_LAYERS = 16, 24
 _COUNTER = frozenset({b"__COUNTER__"})
 
 
@@ -75,7 +75,7 @@ class Extractor:
     def _macros_in(self, layer: Trace) -> MacrosByName:
         key = layer.visits[0].key
         if key not in self._layer_macros:
-            if len(self._layer_macros) > _MOST_VARIANTS:
+            if len(self._layer_macros) > _MOST_LAYERS:
                 del self._layer_macros[next(iter(self._layer_macros))]
             self._layer_macros[key] = macros_by_name(self.sources.on_disk(visit.path) for visit in layer.visits)
         self._layer_macros[key] = self._layer_macros.pop(key)  # so that it is the last to go

@@ -33,9 +33,9 @@ class LookupIndex:
                 for name in names:
                     self.namesakes[name].add(symbol)
                     self.declarers_of_name[name] |= segment.bit
-                if declared.defines and symbol & KIND_MASK in (Kind.CLASS, Kind.ENUM):
-                    self.definers_of_type[declared.name] |= segment.bit
-                    self.definers[symbol] |= segment.bit
+                if symbol & KIND_MASK in (Kind.CLASS, Kind.ENUM):
+                    self.definers_of_type[declared.name] |= segment.bit * declared.defines
+                    self.definers[symbol] |= segment.bit * declared.defines
 
 
 def check_lookups(index: LookupIndex, moves: Moves) -> Iterator[Conflict]:

@@ -16,7 +16,7 @@ from xrefd.index.layers.tree import Branch, Costs, arrange
 from xrefd.index.source import IDENTIFIER
 
 # Measured on LLVM, git and Linux.
-_BUILD_FACTOR, _BENEATH_FACTOR, _LAYER_BYTES = 1.3, 0.03, 25_000
+_BUILD_FACTOR, _BENEATH_FACTOR, _LAYER_BYTES, _LOOKUP_BYTES = 1.3, 0.03, 25_000, 6_000
 _BITS = 12_000  # for all headers of a group together
 
 Predefined: TypeAlias = Callable[[Command], set[bytes]]  # the macros that a unit has before its first line
@@ -142,7 +142,8 @@ def _add_layers(plan: Plan, units: list[_Unit], macros: tuple[str, ...], prelude
         width = size // bytes_per_bit + header.guarded
         bits[header] = (1 << width) - 1 << used
         used += width
-    costs = Costs(1, 0, 0) if always else Costs(_BUILD_FACTOR, _BENEATH_FACTOR, _LAYER_BYTES / bytes_per_bit)
+    measured = Costs(_BUILD_FACTOR, _BENEATH_FACTOR, _LAYER_BYTES / bytes_per_bit, _LOOKUP_BYTES / bytes_per_bit)
+    costs = Costs(1, 0, 0, 0) if always else measured
 
     def add(branch: Branch, parent: int | None, beneath: int) -> None:
         example, added, number = units[branch.example], branch.headers & ~beneath, len(plan.layers)

@@ -13,6 +13,7 @@ class Costs(NamedTuple):
     build: float  # parsing and saving a header, against parsing it
     beneath: float  # saving a layer also takes time for each bit beneath it
     layer: float
+    lookup: float  # each unit looks up its names in every layer beneath it
 
 
 class Cluster:
@@ -22,6 +23,7 @@ class Cluster:
         self.headers = headers  # common to all its units
         self.size = headers.bit_count()
         self.parts = parts
+        self.count: int = sum(part.count for part in parts) or 1
         self.unit: int = parts[0].unit if parts else unit  # one of them
 
 
@@ -72,7 +74,7 @@ class _Pruner:
             return cluster.size - beneath, False
         costs = self._costs
         without = sum(self._best(part, beneath)[0] for part in cluster.parts)
-        own = costs.build * (cluster.size - beneath) + costs.beneath * beneath + costs.layer
+        own = costs.build * (cluster.size - beneath) + costs.beneath * beneath + costs.layer + costs.lookup * cluster.count
         return min((without, False), (own + sum(self._best(part, cluster.size)[0] for part in cluster.parts), True))
 
     def fill(self, branch: Branch, cluster: Cluster) -> None:

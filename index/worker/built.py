@@ -13,7 +13,7 @@ from xrefd.index.stamps import UNKNOWN, Stamp, stamp_of, trusted
 from xrefd.index.store.entries import Part
 from xrefd.index.store.record import decode_record
 
-_MOST_LOADED = 12
+_MOST_LOADED = 24
 
 
 class Built(Struct):

@@ -71,7 +71,7 @@ class Tasks:
                 trace = self._parse_unit(command, names[: len(layers)], layers, job.unsaved)
                 break
             except Conflict as conflict:
-                if job.may_refuse and not conflict.depth:
+                if job.may_refuse and 2 * _file_count(layers[: conflict.depth]) < _file_count(layers):
                     return jobs.Refused(str(conflict))
                 layers, refused = layers[: conflict.depth], refused or str(conflict)
             except ParseError as error:
@@ -158,3 +158,7 @@ class Tasks:
         if self._extractor.main_source.data.startswith(prefix):
             replace(built, verified_prefix=prefix).save(job.name)
         return jobs.Parts(parts_of(built.trace, with_main=False))
+
+
+def _file_count(layers: list[Built]) -> int:
+    return sum(len(built.trace.visits) for built in layers)
