@@ -119,6 +119,9 @@ class Classes:
             if destructor := self._special_member(record, c.DESTRUCTOR):
                 draft.add(offset, destructor, IMPLICIT_CALL | Role.DIRECT)
 
+    def destructor_of(self, written: Type) -> Entity | None:
+        return self._special_member(c.element_type(lib.clang_getCanonicalType(written)), c.DESTRUCTOR)
+
     def destructor_run_by(self, deletion: Cursor) -> Entity | None:
         pointers = c.operands(deletion)
         pointee = lib.clang_getPointeeType(c.type_of(pointers[-1])) if pointers else None

@@ -246,7 +246,7 @@ class _Extraction:
         return visits, includes_of(self._inclusions.builtin)
 
     def supplements(self, written_in: Callable[[str], Written]) -> list[bytes]:
-        instances = self._outline.virtual_instances
+        instances = self._outline.instances
         found = supplements(self._unit, self._classes, self._uses, self._instantiated, instances, written_in)
         return [encode_record(contents) for contents in found]
 

@@ -8,8 +8,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from xrefd.index.clang.api import Cursor
+from xrefd.index.clang.api import Cursor, lib
 from xrefd.index.clang.classes import Classes
+from xrefd.index.clang.dependent import dependent_calls
 from xrefd.index.clang.draft import Draft
 from xrefd.index.clang.events import Use
 from xrefd.index.clang.inclusions import Inclusion
@@ -56,20 +57,25 @@ def supplements(
     classes: Classes,
     uses: Uses,
     rows: dict[Inclusion, list[Use]],
-    virtual_instances: list[Cursor],
+    functions: list[Cursor],
     written_in: Callable[[str], Written],
 ) -> Iterator[Contents]:
     drafts: dict[Source, Draft] = {}
     links: dict[Inclusion, list[Link]] = defaultdict(list)
-    for method in virtual_instances:
-        if not unit.is_system(method):
-            links[unit.inclusions.locate_cursor(method)[0]] += classes.overrides(method, unit.entities.of(method))
-    for inclusion in {*rows, *links}:
+    for method in filter(lib.clang_CXXMethod_isVirtual, functions):
+        links[unit.inclusions.locate_cursor(method)[0]] += classes.overrides(method, unit.entities.of(method))
+    unspelled = defaultdict(list)
+    for location, function, roles in dependent_calls(unit, classes, functions) if functions else ():
+        inclusion, offset = unit.inclusions.locate(location)
+        unspelled[inclusion].append((offset, function, roles))
+    for inclusion in {*rows, *links, *unspelled}:
         if inclusion.system or not inclusion.source.path:
             continue
         written = written_in(inclusion.source.path)
         draft = drafts.setdefault(inclusion.source, Draft(inclusion))
         draft.links.update(links.get(inclusion, ()))
+        for call in unspelled.get(inclusion, ()):
+            draft.add(*call)
         _add_new_uses(unit, uses, draft, inclusion.base, rows.get(inclusion, []), written)
     for source, draft in drafts.items():
         written = written_in(source.path)

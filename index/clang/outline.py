@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 
 from xrefd.index.clang import cursors as c
-from xrefd.index.clang.api import Cursor, lib
+from xrefd.index.clang.api import Cursor
 from xrefd.index.clang.inclusions import Inclusion
 from xrefd.index.clang.unit import INSTANTIATED, Unit
 
@@ -13,7 +13,7 @@ class Outline:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
         self.roots: dict[Inclusion, list[Cursor]] = defaultdict(list)
-        self.virtual_instances: list[Cursor] = []
+        self.instances: list[Cursor] = []  # of the project's own functions
         self._names: dict[Inclusion, list[int]] = defaultdict(list)  # the offset of each root's name
         self._blocks: dict[Inclusion, list[tuple[int, int]]] = defaultdict(list)  # namespaces and extern "C" blocks
         c.visit(unit.inclusions.root, self._visit)
@@ -23,8 +23,8 @@ class Outline:
         if c.MACRO_DEFINITION <= kind <= c.INCLUDE:
             return c.NEXT
         if kind in c.FUNCTIONS and unit.owners.of(cursor) == INSTANTIATED:
-            if kind != c.FUNCTION and lib.clang_CXXMethod_isVirtual(cursor):
-                self.virtual_instances.append(c.keep(cursor))
+            if not unit.is_system(cursor):
+                self.instances.append(c.keep(cursor))
             return c.NEXT
         inclusion, offset = unit.inclusions.locate_cursor(cursor)
         if inclusion.system or not inclusion.own:
