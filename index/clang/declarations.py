@@ -9,6 +9,7 @@ from xrefd.index.clang.draft import Draft, Found
 from xrefd.index.clang.events import Declared, Local, Node
 from xrefd.index.clang.identity import Entity
 from xrefd.index.clang.unit import INSTANTIATED, Unit
+from xrefd.index.layers.layer import MAYBE
 from xrefd.index.model import FUNCTIONS, LOCALS, SCOPES, VARIABLES, Kind, Relation, Role, Trait
 from xrefd.index.source import words
 
@@ -16,8 +17,8 @@ _TAG_TRAITS = {c.STRUCT: Trait.STRUCT, c.UNION: Trait.UNION}
 _OVERLOADABLE = frozenset({Kind.FUNCTION, Kind.CLASS})
 _UNRELATED = frozenset({Kind.ENUMERATOR, Kind.NAMESPACE, Kind.ENUM})
 _INTERNAL_LINKAGES = (2, 3)
-# In a USR: a class or enum, or a template followed by its number of arguments.
-_TYPE_IN_USR = re.compile(rb"@[SEU]@(\w+)|@ST>[^@]*@([A-Za-z_]+)")
+# In a USR: an outermost class or enum; or a template, whose name runs into its number of arguments.
+_TYPE_IN_USR = re.compile(rb"\$[^@$#]*(?:@N@\w+|@aN)*@[SEU]@(\w+)|@ST>[^@]*@([A-Za-z_]+)")
 
 
 class Declarations:
@@ -113,9 +114,11 @@ def _note_parameter_types(draft: Draft, entity: Entity, cursor: Cursor, start: i
     """Layers need to know which calls an overload or specialisation could attract."""
     is_template = b"@FT@" in entity.usr or b"@SP>" in entity.usr or b">#" in entity.usr
     if (entity.kind == Kind.FUNCTION or is_template) and not (is_template and draft.inclusion.system):
-        types = [plain or template for plain, template in _TYPE_IN_USR.findall(entity.usr.partition(entity.name)[2])]
+        types = [
+            plain or MAYBE + template for plain, template in _TYPE_IN_USR.findall(entity.usr.partition(entity.name)[2])
+        ]
         if (befriender := lib.clang_getCursorLexicalParent(cursor)).kind in c.CLASSES:
-            types.append(c.spelling(befriender))  # a friend is found only through its class
+            types.append(MAYBE + c.spelling(befriender))  # a friend is found only through its class
         if is_template and b"enable_if" in (head := draft.source.code[start:end].partition(b"{")[0]):
-            types += sorted(words(head))  # the USR leaves out its condition
+            types += sorted(MAYBE + word for word in words(head))  # the USR leaves out its condition
         draft.signatures[entity.symbol] = tuple(types)

@@ -1,5 +1,6 @@
 """What expanding a macro may lead to, going by the text of all the unit's definitions."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -8,6 +9,16 @@ from typing import TypeAlias
 from xrefd.index.source import Macro, Source
 
 MacrosByName: TypeAlias = dict[bytes, list[tuple[Source, Macro]]]
+
+
+SELECTS_CALLS = frozenset({b"_Generic()"})  # no real word: it stands for a _Generic with a call in an arm
+_CALL_IN_ARM = re.compile(rb":[\s\\]*\w+\s*\(")
+
+
+def _body_words(source: Source, macro: Macro) -> tuple[bytes, ...]:
+    found = source.body_words(macro)
+    selects = b"_Generic" in found and _CALL_IN_ARM.search(source.code, macro.body, macro.directive.end)
+    return (*found, *SELECTS_CALLS) if selects else found
 
 
 def macros_by_name(sources: Iterable[Source]) -> MacrosByName:
@@ -36,7 +47,7 @@ class MacroTable:
         if name not in known:
             seen, pending = {name}, [name]
             while pending:
-                bodies = (source.body_words(macro) for source, macro in self.definitions(pending.pop()))
+                bodies = (_body_words(source, macro) for source, macro in self.definitions(pending.pop()))
                 new = set[bytes]().union(*bodies) - seen
                 if not wanted.isdisjoint(new) or any(map(known.get, new)):
                     known[name] = True

@@ -211,8 +211,8 @@ class _Extraction:
             self._uses.add(draft, self._written.get(inclusion, []), inclusion.base)
             _add_undeclared_calls(draft, self._errors.get(inclusion, []))
         for inclusion, draft in own_code.items():
-            roots = self._outline.roots.get(inclusion, [])
-            self._walker.walk(draft, self._sieve.worth_walking(draft, roots, variables.get(inclusion, [])))
+            self._sieve.prepare(draft, self._preprocessing.uses.get(inclusion, []), variables.get(inclusion, []))
+            self._walker.walk(draft, self._outline.roots.get(inclusion, []), self._sieve)
         enclosing: dict[Inclusion | None, dict[int, Declaration]] = {}
         for inclusion, draft in drafts.items():
             draft.outer_scope = enclosing.get(inclusion.parent, {}).get(_directive_of(inclusion))

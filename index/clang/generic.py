@@ -13,6 +13,10 @@ _NAMES, _CALLS = frozenset({c.DECL_REF}), frozenset({c.CALL})
 
 def settle_selections(unit: Unit, root: Cursor, selections: list[Cursor]) -> None:
     """A function in an arm that is not selected stays a use, but is no call."""
+    # Most only pick a type, as in Linux's READ_ONCE.
+    selections = [selection for selection in selections if any(map(_names_function, c.operands(selection)[1:]))]
+    if not selections:
+        return
     callees = {_callee(call).detail for call, _ in c.descendants(root, _CALLS)}
     roles: dict[int, int] = {}  # by the expression that names a function
     for selection in selections:  # outer ones come first
@@ -36,6 +40,10 @@ def settle_selections(unit: Unit, root: Cursor, selections: list[Cursor]) -> Non
         if draft and key in draft.rows:
             old, length, owner = draft.rows[key]
             draft.rows[key] = old & ~(Role.CALL | Role.ADDRESS) | places[key], length, owner
+
+
+def _names_function(arm: Cursor) -> bool:
+    return arm.kind != c.C_CAST and lib.clang_getCursorReferenced(_bare(arm)).kind in c.FUNCTIONS
 
 
 def _selected(selection: Cursor, arms: list[Cursor]) -> list[Cursor]:

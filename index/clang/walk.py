@@ -15,6 +15,7 @@ from xrefd.index.clang.heirs import Heirs
 from xrefd.index.clang.identity import as_plain, named, place_identity
 from xrefd.index.clang.loops import RangeLoops
 from xrefd.index.clang.pointers import add_stores
+from xrefd.index.clang.sieve import Sieve
 from xrefd.index.clang.unit import INSTANTIATED, Unit
 from xrefd.index.clang.uses import add_by_name
 from xrefd.index.model import Kind, Relation, Role
@@ -50,7 +51,7 @@ class Walker:
         if any(map(_REWRITES_COMPARISONS.match, options)):
             self._handlers.update(dict.fromkeys((c.UNARY, c.BINARY, c.CALL), self._comparison))
 
-    def walk(self, draft: Draft, roots: list[Cursor]) -> None:
+    def walk(self, draft: Draft, roots: list[Cursor], sieve: Sieve) -> None:
         for root in roots:
             if root.kind == c.NAMESPACE_ALIAS:
                 self._declare(root)
@@ -60,7 +61,7 @@ class Walker:
                 self._bindings(root)
             elif root.kind in c.FUNCTIONS:
                 self._specialisation(root)
-            for cursor, parent in c.descendants(root, self._handlers):
+            for cursor, parent in sieve.descendants(root, self._handlers):
                 self._handlers[cursor.kind](cursor, parent)
             if self._selections:
                 settle_selections(self._unit, root, self._selections)

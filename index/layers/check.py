@@ -4,7 +4,6 @@ The layered parse is replayed in the order of the unit's own includes. If no pie
 could see a difference, then by induction over that order the plain parse does just what was recorded.
 """
 
-import os
 from collections.abc import Callable, Iterator
 from itertools import islice
 
@@ -53,8 +52,6 @@ class Checker:
             *check_lookups(self._lookups, moves),
             *self._check_problems(moves, traces),
         ]
-        if conflicts and os.environ.get("XREFD_X"):
-            print("\n".join(sorted({f"  CONFLICT {c}" for c in conflicts})), file=__import__("sys").stderr)
         if conflicts:
             raise min(conflicts, key=lambda conflict: (conflict.depth, str(conflict)))
 

@@ -8,6 +8,7 @@ from xrefd.index.commands.command import Command
 from xrefd.index.model import Problem, Symbol
 
 LAYER_SUFFIX: Final = ".xrefd-layer"
+MAYBE: Final = b"?"  # marks a word in a signature that need not be the name of a type at namespace scope
 
 
 class Layer(Struct):

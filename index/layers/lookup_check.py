@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from xrefd.index.layers.layer import MAYBE
 from xrefd.index.layers.order import Moves
 from xrefd.index.layers.replay import Conflict
 from xrefd.index.layers.segments import Declared, Segment
-from xrefd.index.model import KIND_MASK, NAME_SHIFT, Kind, Symbol, name_hash, unresolved_symbol
+from xrefd.index.model import KIND_MASK, NAME_SHIFT, TYPES, Kind, Symbol, name_hash, unresolved_symbol
 
 
 class LookupIndex:
@@ -29,7 +30,9 @@ class LookupIndex:
                 self.declarers[symbol] |= segment.bit
                 names = [symbol >> NAME_SHIFT]
                 if declared.name.startswith(b"operator") and len(set(declared.signature or ())) == 1:
-                    names += map(name_hash, declared.signature or ())  # it may replace an enum's built-in operator
+                    names += [
+                        name_hash(word.removeprefix(MAYBE)) for word in declared.signature or ()
+                    ]  # it may replace an enum's built-in operator
                 for name in names:
                     self.namesakes[name].add(symbol)
                     self.declarers_of_name[name] |= segment.bit
@@ -105,15 +108,16 @@ def _could_win(index: LookupIndex, segment: Segment, rival: Symbol, found: Symbo
     if not (new.signature or is_in_reach or not new.namespace or (old and old.namespace == new.namespace)):
         return False
     # An overload for a type cannot attract the calls in text that does not know the type.
-    unknown = {name for name in new.signature if not index.definers_of_type.get(name, visible) & visible}
+    names = {word.removeprefix(MAYBE): visible * word.startswith(MAYBE) for word in new.signature}
+    unknown = {name for name, otherwise in names.items() if not index.definers_of_type.get(name, otherwise) & visible}
     if rival & KIND_MASK == Kind.CLASS:
         # A pointer or reference needs no definition.
         arguments = segment.template_arguments(new.name)
         return unknown <= arguments
-    if is_operator and unknown:
-        return False
-    bound = {symbol >> NAME_SHIFT for symbol in segment.binds}
-    named = {name for name in new.signature if name_hash(name) in bound}
+    if unknown and (is_operator or (old and old.signature)):
+        return False  # what went to an overload for another class was not of an incomplete one
+    bound = {symbol >> NAME_SHIFT for symbol in segment.binds if symbol & KIND_MASK in TYPES}
+    named = {name for name in names if name_hash(name) in bound}
     return unknown <= named and (not is_operator or old is not None or bool(named) or not new.signature)
 
 

@@ -74,7 +74,12 @@ class _Pruner:
             return cluster.size - beneath, False
         costs = self._costs
         without = sum(self._best(part, beneath)[0] for part in cluster.parts)
-        own = costs.build * (cluster.size - beneath) + costs.beneath * beneath + costs.layer + costs.lookup * cluster.count
+        own = (
+            costs.build * (cluster.size - beneath)
+            + costs.beneath * beneath
+            + costs.layer
+            + costs.lookup * cluster.count
+        )
         return min((without, False), (own + sum(self._best(part, cluster.size)[0] for part in cluster.parts), True))
 
     def fill(self, branch: Branch, cluster: Cluster) -> None:
