@@ -180,6 +180,13 @@ def test_restart_health_and_help(start):
     wait_for_part(lambda: editor.lua("vim.fn.getline('.')"), "*xrefd-panel*")
 
 
+def test_without_markers_the_working_folder_is_the_project(start):
+    editor = start("os.remove('compile_commands.json')", file="app/main.c")
+    editor.go_to("app/main.c", "add(1)")
+    editor.type("grr")
+    wait_for_part(editor.rows, "  ▾ count.c 1")
+
+
 def test_a_missing_program_is_explained(start):
     editor = start("vim.lsp.config('xrefd', { cmd = { 'no-such-xrefd', 'serve' } })")
     wait_for_part(editor.notices, 'cannot find "no-such-xrefd". Install xrefd with `pipx install .`')

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 from contextlib import ExitStack, contextmanager
+from itertools import count
 from pathlib import Path
 
 from support.client import PATIENCE
@@ -29,7 +30,6 @@ _SETTINGS = {
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
 }
-_TRY_MS = 5000
 _PROMPT = ".quick-input-box input:focus"
 _ROWS = ".sidebar .customview-tree .monaco-list-rows > .monaco-list-row[aria-level]"
 # Rows are recycled, so their order in the page is not their order on screen.
@@ -153,14 +153,16 @@ class VSCode:
 
     def _pick(self, typed, label, then=None):
         """A view that takes the focus closes the palette, and so it may take several tries."""
+        limits = count(5000, 5000)  # a busy machine needs longer, and each try starts the search afresh
 
         def attempt():
+            limit = next(limits)
             self.press("Escape")
             self.press("F1")
-            self.page.locator(_PROMPT).fill(typed, timeout=_TRY_MS)
-            self.page.locator(".quick-input-list .monaco-list-row", has_text=label).first.click(timeout=_TRY_MS)
+            self.page.locator(_PROMPT).fill(typed, timeout=limit)
+            self.page.locator(".quick-input-list .monaco-list-row", has_text=label).first.click(timeout=limit)
             if then:
-                self.page.locator(then).wait_for(timeout=_TRY_MS)
+                self.page.locator(then).wait_for(timeout=limit)
 
         eventually(attempt, _playwright().TimeoutError)
 

@@ -12,6 +12,13 @@ function M.clients(buffer)
   return vim.lsp.get_clients({ name = 'xrefd', bufnr = buffer })
 end
 
+--- The working folder if it holds the file, unless that would index everything the user has.
+local function unmarked_root(path)
+  local working = vim.fn.getcwd()
+  local is_too_wide = vim.fs.relpath(working, vim.uv.os_homedir()) ~= nil
+  return not is_too_wide and vim.fs.relpath(working, path) and working or vim.fs.dirname(vim.fs.abspath(path))
+end
+
 function M.root_of(buffer)
   local path = vim.api.nvim_buf_get_name(buffer)
   local running = M.clients()
@@ -28,7 +35,7 @@ function M.root_of(buffer)
     end
   end
   -- A system header belongs to the project that led to it.
-  return running[1] and running[1].root_dir or vim.fs.dirname(vim.fs.abspath(path))
+  return running[1] and running[1].root_dir or unmarked_root(path)
 end
 
 --- The program's name, unless the user starts it with a function.
