@@ -10,7 +10,7 @@ local LINKS = {
   XrefdNote = 'Comment',
   XrefdLineNumber = 'LineNr',
   XrefdMatch = 'Search',
-  XrefdRole = 'DiagnosticHint',
+  XrefdRole = 'Type',
   XrefdWrite = 'DiagnosticWarn',
   XrefdPartial = 'WarningMsg',
 }

@@ -3,6 +3,13 @@ local api = vim.api
 
 local M = {}
 
+local WINDOW_OPTIONS = {
+  cursorline = true,
+  number = true,
+  winhighlight = 'NormalFloat:Normal,FloatBorder:Comment',
+  wrap = false,
+}
+
 local namespace = api.nvim_create_namespace('xrefd.preview')
 local shown = {}
 
@@ -31,7 +38,7 @@ local function open(over, path)
     focusable = false,
     noautocmd = true,
   })
-  for name, value in pairs({ number = true, cursorline = true, wrap = false, winhighlight = 'NormalFloat:Normal' }) do
+  for name, value in pairs(WINDOW_OPTIONS) do
     vim.wo[window][0][name] = value
   end
   return { path = path, buffer = buffer, window = window }
