@@ -35,14 +35,9 @@ def _entry(folder: str, before_ns: int | None = None) -> FolderEntry:
 
 
 @lru_cache(maxsize=512)
-def _names(listing: bytes) -> frozenset[tuple[str, str]]:
-    """Each name, with its target if it is a link."""
-    return frozenset(line.partition("/")[::2] for line in os.fsdecode(zlib.decompress(listing)).split("\0") if line)
-
-
-@lru_cache(maxsize=512)
 def _targets(listing: bytes) -> dict[str, str]:
-    return dict(_names(listing))
+    """For each name, where it leads if it is a link."""
+    return dict(line.partition("/")[::2] for line in os.fsdecode(zlib.decompress(listing)).split("\0") if line)
 
 
 def _steps(paths: Iterable[str]) -> set[str]:
@@ -120,7 +115,7 @@ class _Comparison:
     def compare(self, old: FolderEntry) -> None:
         new = _entry(old.path)
         self._writer.put_folder(new)
-        before, now = _names(old.listing), _names(new.listing)
+        before, now = _targets(old.listing).items(), _targets(new.listing).items()
         for name, target in now - before:
             self._appeared(name, target or os.path.join(old.path, name))
         for name, target in before - now:
