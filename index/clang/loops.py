@@ -55,15 +55,15 @@ class RangeLoops:
         return [unit.entities.of(function) for function in found if not unit.is_system(function)]
 
     def _comparisons(self, iterator: Type, name: bytes) -> list[Cursor]:
-        """A member, or else a function beside the class that takes it."""
+        """A member, or else a friend, or else a function beside the class that takes it."""
         if iterator.kind != c.RECORD_TYPE:
             return []
         declaration = lib.clang_getTypeDeclaration(iterator)
         class_name = c.spelling(declaration)
-        return _methods_named(iterator, name) or [
-            function
-            for function in self._beside(declaration, name)
-            if class_name in words(b" ".join(_written_types(function)))
+        if found := _methods_named(iterator, name) or _friends_named(declaration, name):
+            return found
+        return [
+            each for each in self._beside(declaration, name) if class_name in words(b" ".join(_written_types(each)))
         ]
 
     def _beside(self, declaration: Cursor, name: bytes) -> list[Cursor]:
@@ -91,6 +91,13 @@ def _methods_named(record: Type, name: bytes) -> list[Cursor]:
         return []
     own = [method for method in c.methods(record, c.METHOD) if c.spelling(method) == name]
     return own or [method for base in c.bases(record) for method in _methods_named(c.type_of(base), name)]
+
+
+def _friends_named(declaration: Cursor, name: bytes) -> list[Cursor]:
+    template = c.template_of(declaration)
+    members = c.children(lib.clang_getCursorDefinition(declaration if template is None else template))
+    friends = (friend for member in members if member.kind == c.FRIEND for friend in c.children(member))
+    return [friend for friend in friends if friend.kind in _OVERLOADS and c.spelling(friend) == name]
 
 
 def _written_types(function: Cursor) -> list[bytes]:

@@ -27,6 +27,7 @@ _STEPS_IT = re.compile(rb"(?:\+\+|--)\s*(?:\w+(?:\.|->))*$")  # the start of ++s
 _ASSEMBLY_OUTPUT = re.compile(rb'"([=+])[^"]*"\s*\($')
 _IS_CALLED_INDIRECTLY = re.compile(rb"\w+(?:\s*%s)*+\s*(\)\s*)?\(" % _INDEX)  # table[i](), (*o->f)()
 _MAY_GO_ON = re.compile(rb"\w++\s*+(?:[.\[(]|\)\s*\()")  # a quick test for both of those
+_IS_LEFT_OF_AND = re.compile(rb"\w++[\s)]*+&(?![&=])")
 _QUALIFIER = re.compile(rb"(\w+)\s*::\s*$")
 _IS_CALLED = re.compile(rb"\w+\s*(?:<[^;{}]*>\s*)?\(")
 
@@ -67,8 +68,10 @@ class Uses:
             if offset in expansions and node not in declared_locals and is_local_variable(unit, node):
                 continue  # a macro's own temporary
             entity = entities[node]
-            if not entity.name or roles & _CLANG_IMPLICIT or (around in defaulted and cursor_kind in c.EXPRESSIONS):
+            if not entity.name or roles & _CLANG_IMPLICIT:
                 continue
+            if around in defaulted and not draft.source.data.startswith(entity.name, offset):
+                continue  # in the body that clang writes for `= default` once something uses it
             if needs_owners:
                 owner = entities[owners[around]].symbol if owners[around] > 0 else 0
             kind = entity.kind
@@ -138,6 +141,8 @@ class Uses:
 
     def _variable_roles(self, draft: Draft, offset: int, entity: Entity, roles: int, cursor_kind: int) -> int:
         roles &= _CLANG_ROLES
+        if roles & Role.ADDRESS and _IS_LEFT_OF_AND.match(draft.source.code, offset):
+            return Role.USE | Role.READ  # the indexer takes any overloaded & for the unary one
         if roles & (Role.WRITE | Role.CALL | Role.ADDRESS):
             return roles
         if cursor_kind in (c.UNEXPOSED_EXPR, c.MEMBER_REF) and entity.kind == Kind.FIELD:
