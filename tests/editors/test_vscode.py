@@ -130,13 +130,13 @@ class TestAlone:
 
     def test_a_save_changes_the_answer(self, editor):
         show_total(editor)
-        before = (editor.root / "count.c").read_text()
         editor.go_to("count.c", "void add")
         editor.page.keyboard.insert_text(sample.NEW_USE + "\n")
         editor.press("Control+s")
         wait_for(editor.message, sample.SUMMARY_WITH_NEW_USE)
         wait_for_part(editor.rows, "    peek() · …) { return total; } :3")
-        (editor.root / "count.c").write_text(before)
+        for keys in ("ArrowUp", "Control+Shift+K", "Control+s"):  # deletes the line again
+            editor.press(keys)
         wait_for(editor.rows, ROWS)
 
     def test_hover_definition_and_lens(self, editor):

@@ -93,6 +93,13 @@ export class Server {
           await next(document);
           this.changeEmitter.fire();
         },
+        didChange: async (event, next) => {
+          await next(event);
+          // A reload from disk moves lines, and may come after the index has caught up.
+          if (!event.document.isDirty) {
+            this.changeEmitter.fire();
+          }
+        },
         provideHover: async (document, position, token, next) => {
           const hover = await next(document, position, token);
           return hover && settings.isBeside ? withoutSignature(hover) : hover;
