@@ -20,7 +20,8 @@ from xrefd.index.model import FUNCTIONS, KIND_MASK, Relation
 _SIFTED = frozenset({c.FUNCTION, c.METHOD, c.VARIABLE})
 _WALKED_WHOLE = c.CLASSES | {c.GENERIC_SELECTION, c.FUNCTION_TEMPLATE}
 _NAMED_BY = Relation.NAMED_BY
-_LABEL = re.compile(rb"[;{}:)]\s*+(?!default\b)([A-Za-z_]\w*+)\s*+:(?!:)")
+_WORD = re.compile(rb"\w++")
+_LABEL = re.compile(rb"(?:[;{})]|:(?<!::))\s*+(?!default\b)([A-Za-z_]\w*+)\s*+:(?!:)")
 # .a.b = 1; an attribute; an #include. Separate searches that each start with a literal are the quickest.
 _C_SIGNS = (
     rb"\.\w++\s*+(?:\.\w++\s*+|\[[^\]]*\]\s*+)++=(?!=)",
@@ -85,8 +86,9 @@ class Sieve:
         code, offsets = draft.source.code, sorted(macro_names)
         for found in draft.declarations.values():
             if found.is_scope and found.symbol & KIND_MASK in FUNCTIONS:
-                for label in set(_LABEL.findall(code, found.start, found.end)):
-                    yield from _words(code, label, found.start, found.end)
+                labels = set(_LABEL.findall(code, found.start, found.end))
+                if labels:
+                    yield from _words(code, labels, found.start, found.end)
                     inside = offsets[bisect_left(offsets, found.start) : bisect_left(offsets, found.end)]
                     yield from (offset for offset in inside if self._macros.reaches(macro_names[offset], _GOTO))
 
@@ -123,7 +125,5 @@ class Sieve:
         return found
 
 
-def _words(code: bytes, word: bytes, start: int, end: int) -> Iterator[int]:
-    while (start := code.find(word, start + 1, end)) >= 0:
-        if not (code[start - 1 : start].isalnum() or code[start + len(word) : start + len(word) + 1].isalnum()):
-            yield start
+def _words(code: bytes, wanted: set[bytes], start: int, end: int) -> Iterator[int]:
+    return (word.start() for word in _WORD.finditer(code, start, end) if word[0] in wanted)
