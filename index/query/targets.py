@@ -27,6 +27,11 @@ from xrefd.index.query.view import View
 from xrefd.index.store.record import Record, Row
 
 _WORD = re.compile(r"[\w$]+")
+# The roles of the name that each keyword introduces.
+_INTRODUCES = {
+    **dict.fromkeys(("struct", "class", "union", "enum", "namespace", "using", "goto"), Role.USE | Role.DECLARES),
+    **dict.fromkeys(("static", "extern", "inline", "virtual", "typedef"), Role.DECLARES),
+}
 
 Hit = tuple[Symbol, Row, Record]
 
@@ -42,7 +47,7 @@ def _target_at(view: View, path: str, line: int, column: int) -> Target | None:
         hits += _hits(supplements, line, column)
     hits = _preferred(view, [hit for hit in hits if hit[1][1] + hit[1][2] > column] or hits)
     if not hits:
-        return _in_inactive_code(view, path, line, column)
+        return _in_inactive_code(view, path, line, column) or _after_keyword(view, path, line, column)
     _, (_, start, length, _, _), _ = hits[0]
     name, symbols, roles = view.line(path, line)[start : start + length], [], 0
     for symbol, row, record in hits:
@@ -79,10 +84,24 @@ def _preferred(view: View, hits: list[Hit]) -> list[Hit]:
     return [hit for hit in hits if hit[0] not in templates]
 
 
+def _word_at(text: str, column: int) -> re.Match[str] | None:
+    return next((word for word in _WORD.finditer(text) if word.start() <= column <= word.end()), None)
+
+
+def _after_keyword(view: View, path: str, line: int, column: int) -> Target | None:
+    """In `struct list` or `static int count`, a cursor on the keyword stands for the name that it introduces."""
+    word = _word_at(view.line(path, line), column)
+    if word is None or word[0] not in _INTRODUCES:
+        return None
+    rows = (row for record in view.readings(path) for _, row in record.on_line(line))
+    starts = [row[1] for row in rows if row[1] > word.end() and row[3] & _INTRODUCES[word[0]]]
+    return target_at(view, path, line, min(starts)) if starts else None
+
+
 def _in_inactive_code(view: View, path: str, line: int, column: int) -> Target | None:
     if not any(first <= line < end for first, end in never_compiled(view.readings(path))):
         return None
-    word = next((word for word in _WORD.finditer(view.line(path, line)) if word.start() <= column <= word.end()), None)
+    word = _word_at(view.line(path, line), column)
     if word is None:
         return None
     around = view.scope_at(path, line, column)
