@@ -116,9 +116,7 @@ class _Extraction:
         self._meanings = _Meanings(unit)
         instances = {node for node in set(map(itemgetter(3), events.uses)) if unit.owners[node] == INSTANTIATED}
         written = [row for row in events.uses if row[3] not in instances] if instances else events.uses
-        # A field's default value is reported only if something happened to need it before the class was indexed.
-        kept = {node for node in instances if events.cursors[node][0] != c.FIELD}
-        added = [row for row in events.uses if row[3] in kept and row[1] not in events.locals] if kept else []
+        added = [row for row in events.uses if row[3] in instances and row[1] not in events.locals] if instances else []
         self._written: dict[Inclusion, list[Use]] = dict(inclusions.split(written))
         self._instantiated: dict[Inclusion, list[Use]] = dict(inclusions.split(added))
         declared = [(inclusions.in_file(row[0]), *row[1:]) for row in events.declared if inclusions.is_own(row[0])]

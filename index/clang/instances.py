@@ -10,6 +10,7 @@ from functools import cached_property
 
 from xrefd.index.clang.api import Cursor, lib
 from xrefd.index.clang.classes import Classes
+from xrefd.index.clang.cursors import FIELD
 from xrefd.index.clang.dependent import dependent_calls
 from xrefd.index.clang.draft import Draft
 from xrefd.index.clang.events import Use
@@ -113,8 +114,10 @@ def _add_new_uses(unit: Unit, uses: Uses, draft: Draft, base: int, rows: list[Us
 
 def _is_worth_keeping(unit: Unit, source: Source, offset: int, row: Use) -> bool:
     entity = unit.entities[row[1]]
-    if entity.kind in (Kind.CLASS, Kind.ENUM, Kind.TYPEDEF, Kind.NAMESPACE):
-        # Where T stands, clang reports the argument's type. That use is written at the instantiation, not here.
+    # Where T stands, clang reports the argument's type. That use is written at the instantiation, not here.
+    is_type = entity.kind in (Kind.CLASS, Kind.ENUM, Kind.TYPEDEF, Kind.NAMESPACE)
+    # The unspelled calls in a field's default value come and go with the order in which clang instantiates.
+    if is_type or unit.events.cursors[row[3]][0] == FIELD:
         word = IDENTIFIER.match(source.data, offset)
         return word is not None and word[0] == entity.name
     return True
