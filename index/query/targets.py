@@ -30,6 +30,7 @@ _WORD = re.compile(r"[\w$]+")
 # The roles of the name that each keyword introduces.
 _INTRODUCES = {
     **dict.fromkeys(("struct", "class", "union", "enum", "namespace", "using", "goto"), Role.USE | Role.DECLARES),
+    **dict.fromkeys(("public", "protected", "private"), Role.USE),
     **dict.fromkeys(("static", "extern", "inline", "virtual", "typedef"), Role.DECLARES),
 }
 
