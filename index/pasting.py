@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from xrefd.index.model import Kind, Symbol, make_symbol
-from xrefd.index.source import Macro, Source
+from xrefd.index.source import Macro, Source, once_per_source
 
 _PASTE = re.compile(rb"\b\w++(?:[\s\\]*##[\s\\]*\w++)+")
 _PIECE = re.compile(rb"\w+")
@@ -17,13 +17,16 @@ def pastes(source: Source) -> Iterator[tuple[Macro, list[bytes]]]:
             yield macro, _PIECE.findall(paste[0])
 
 
-def pasting_marks(source: Source) -> Iterator[Symbol]:
+@once_per_source
+def pasting_marks(source: Source) -> set[Symbol]:
     """What a record mentions, so that a query can find the file from the start or the end of a name."""
+    marks = set()
     for macro, pieces in pastes(source):
         if pieces[0] not in (macro.parameters or ()):
-            yield _mark(pieces[0] + b"##")
+            marks.add(_mark(pieces[0] + b"##"))
         elif pieces[-1] not in (macro.parameters or ()):
-            yield _mark(b"##" + pieces[-1])
+            marks.add(_mark(b"##" + pieces[-1]))
+    return marks
 
 
 def marks_for(name: bytes) -> list[Symbol]:

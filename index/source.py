@@ -3,13 +3,15 @@
 import os
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial, wraps
 from itertools import accumulate, compress, count
 from operator import sub
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from xxhash import xxh3_64_intdigest
+
+T = TypeVar("T")
 
 BOM = b"\xef\xbb\xbf"
 IDENTIFIER = re.compile(rb"(?<![\w$\x80-\xff])[A-Za-z_$\x80-\xff][\w$\x80-\xff]*")
@@ -70,6 +72,7 @@ class Source:
         self.path = path
         self.data = data
         self._body_words: dict[int, tuple[bytes, ...]] = {}
+        self.scans: dict[object, Any] = {}  # see `once_per_source`
 
     @classmethod
     def read(cls, path: str) -> "Source":
@@ -193,3 +196,15 @@ class Source:
     def rank(self, offset: int) -> int:
         """How many bytes of code precede `offset`. Unlike the offset, it survives edits to comments and spacing."""
         return self._ranks[offset >> 8] + len(self.code[offset & ~255 : offset].translate(None, SPACING))
+
+
+def once_per_source(scan: Callable[[Source], T]) -> Callable[[Source], T]:
+    """Keeps the result for as long as the text is kept."""
+
+    @wraps(scan)
+    def remembered(source: Source) -> T:
+        if scan not in source.scans:
+            source.scans[scan] = scan(source)
+        return source.scans[scan]  # type: ignore[no-any-return]
+
+    return remembered

@@ -2,14 +2,15 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from itertools import compress, count, repeat
 from operator import add
 from typing import NamedTuple
 
 from xrefd.index.clang.identity import Entity
 from xrefd.index.clang.inclusions import Inclusion
+from xrefd.index.clang.stretches import Stretches
 from xrefd.index.model import (
     FUNCTIONS,
     KIND_MASK,
@@ -46,6 +47,13 @@ class Found(NamedTuple):
     is_scope: bool  # uses inside it are grouped under it
 
 
+class Sign:
+    """A pattern that starts with a literal. Looking for that alone is many times quicker."""
+
+    def __init__(self, literal: bytes, rest: bytes = b"") -> None:
+        self.literal, self.pattern = literal, re.compile(re.escape(literal) + rest)
+
+
 class Draft:
     def __init__(self, inclusion: Inclusion) -> None:
         self.inclusion = inclusion
@@ -53,6 +61,7 @@ class Draft:
         self._data = inclusion.source.data
         self.has_generated_scopes = False  # only then can an owner say more than a position does
         self.expansions: dict[int, tuple[int, Symbol]] = {}  # by offset: the length of a macro's name, the macro
+        self.expanded = Stretches()  # the outermost macros with their arguments
         self.rows: dict[tuple[int, Symbol], tuple[int, int, Symbol]] = {}  # by offset and symbol: roles, length, owner
         self.declarations: dict[tuple[int, Symbol], Found] = {}
         self.special_members: set[int] = set()  # where constructors and destructors are declared
@@ -62,6 +71,17 @@ class Draft:
         self.inactive: list[tuple[int, int]] = []
         self.signatures: dict[Symbol, tuple[bytes, ...]] = {}  # the classes and enums that an overload takes
         self.outer_scope: Declaration | None = None  # the declaration that has this file's #include inside it
+
+    @cached_property
+    def unskipped(self) -> Stretches:
+        return Stretches(self.inclusion.skipped).complement(len(self._data))
+
+    def search(self, sign: Sign) -> Iterator[re.Match[bytes]]:
+        """Only in what the preprocessor kept, which of a generated file is often a small part."""
+        code = self.source.code
+        for start, end in self.unskipped:
+            if code.find(sign.literal, start, end) >= 0:
+                yield from sign.pattern.finditer(code, start, end)
 
     def add(self, offset: int, entity: Entity, roles: int, owner: Symbol = 0) -> int:
         """Record an occurrence, and return its length. `owner` is its function, where clang says."""
@@ -103,10 +123,19 @@ class Draft:
         if found.symbol & KIND_MASK in SPECIAL_MEMBERS:
             self.special_members.add(found.offset)
 
+    def _by_extent(self) -> list[Found]:
+        return sorted(self.declarations.values(), key=lambda f: (f.start, -f.end, f.symbol))
+
+    def scope_finder(self) -> Callable[[int], int]:
+        """From an offset to that of the innermost scope's name. Outside all scopes, it stays as it is."""
+        found = self._by_extent()
+        edges, scopes = _flatten(found, 0)
+        return lambda offset: found[scope - 1].offset if (scope := scopes[bisect_right(edges, offset) - 1]) else offset
+
     def contents(self, *, supplement: bool = False) -> tuple[Contents, dict[int, Declaration]]:
         """The record's contents, and the declaration around each #include that lies inside one."""
         source = self.source
-        found = sorted(self.declarations.values(), key=lambda f: (f.start, -f.end, f.symbol))
+        found = self._by_extent()
         declarations = _declarations(source, found)
         outer = 0
         if self.outer_scope:

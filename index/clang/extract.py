@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from itertools import chain
 from operator import itemgetter
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.classes import Classes
@@ -17,7 +15,8 @@ from xrefd.index.clang.expansion import MacrosByName, MacroTable, macros_by_name
 from xrefd.index.clang.identity import Entities, named
 from xrefd.index.clang.inclusions import Inclusion, Inclusions
 from xrefd.index.clang.instances import Written, supplements
-from xrefd.index.clang.macros import Preprocessing
+from xrefd.index.clang.known import Extracted, KnownRecords
+from xrefd.index.clang.macros import Preprocessing, add_bare_arguments
 from xrefd.index.clang.outline import Outline
 from xrefd.index.clang.parse import Parsed
 from xrefd.index.clang.sieve import Sieve
@@ -35,23 +34,15 @@ _UNDECLARED = re.compile(
     r"(?:call to undeclared|implicit declaration of|implicitly declaring) (?:library )?function '(\w+)'"
 )
 _NOT_FOUND = re.compile(r"'(.+)' file not found")
-_MOST_VARIANTS, _MOST_LAYERS = 16, 24
+_MOST_LAYERS = 24
 _COUNTER = frozenset({b"__COUNTER__"})
 
 
-class _Extracted(NamedTuple):
-    key: int
-    record: bytes
-    signatures: dict[Symbol, tuple[bytes, ...]]
-
-
 class Extractor:
-    """Remembers each header's records, so that one which means the same again is not worked through again."""
-
-    def __init__(self) -> None:
+    def __init__(self, known: KnownRecords) -> None:
         self.sources = SourceCache()
         self.main_source = Source("", b"")  # of the latest unit, as it was parsed
-        self._known: WeakKeyDictionary[Source, dict[int, _Extracted]] = WeakKeyDictionary()
+        self._known = known
         self._layer_macros: dict[int, MacrosByName] = {}
         self._written: dict[str, tuple[tuple[int, ...], Written]] = {}
 
@@ -152,24 +143,16 @@ class _Extraction:
         source = inclusion.source
         return Problem(source.path, source.line_at(offset) if source.path else 0, message)
 
-    def run(self, known: WeakKeyDictionary[Source, dict[int, _Extracted]]) -> dict[Inclusion, _Extracted]:
-        done: dict[Inclusion, _Extracted] = {}
+    def run(self, known: KnownRecords) -> dict[Inclusion, Extracted]:
+        done: dict[Inclusion, Extracted] = {}
         for family in self._families():
-            head = family[0]
-            if head is self._inclusions.main or any(member in self._errors for member in family):
-                self._extract(family, done)
-                continue
-            context = hash((self._parsed.command.language, *map(self._fingerprint, family)))
-            found = [known.get(member.source, {}).get(hash((context, n))) for n, member in enumerate(family)]
-            if all(found):
-                done.update(zip(family, filter(None, found), strict=True))
-                continue
-            self._extract(family, done)
-            for number, member in enumerate(family):
-                variants = known.setdefault(member.source, {})
-                if len(variants) > _MOST_VARIANTS:
-                    del variants[next(iter(variants))]
-                variants[hash((context, number))] = done[member]
+            if family[0] is self._inclusions.main or any(member in self._errors for member in family):
+                records = self._extract(family)
+            else:
+                fingerprint = hash((self._parsed.command.language, *map(self._fingerprint, family)))
+                if not (records := known.get(fingerprint) or []):
+                    known.put(fingerprint, records := self._extract(family))
+            done.update(zip(family, records, strict=True))
         return done
 
     def _families(self) -> list[list[Inclusion]]:
@@ -196,10 +179,11 @@ class _Extraction:
         ]
         used = [(row[0] - base, meanings[row[1]], row[2]) for row in self._written.get(inclusion, ())]
         macros = self._preprocessing.uses.get(inclusion, ())
-        facts = inclusion.source.digest, inclusion.system, *inclusion.skipped, *inclusion.includes, *macros
+        source = inclusion.source
+        facts = source.path, source.digest, inclusion.system, *inclusion.skipped, *inclusion.includes, *macros
         return hash((facts, frozenset(declared), frozenset(used), len(self._locals.get(inclusion, ()))))
 
-    def _extract(self, family: list[Inclusion], done: dict[Inclusion, _Extracted]) -> None:
+    def _extract(self, family: list[Inclusion]) -> list[Extracted]:
         drafts = self._unit.drafts = {inclusion: Draft(inclusion) for inclusion in family}
         variables = {} if family[0].system else self._locals_in(family)
         for draft in drafts.values():
@@ -211,18 +195,20 @@ class _Extraction:
             self._uses.add(draft, self._written.get(inclusion, []), inclusion.base)
             _add_undeclared_calls(draft, self._errors.get(inclusion, []))
         for inclusion, draft in own_code.items():
-            self._sieve.prepare(draft, self._preprocessing.uses.get(inclusion, []), variables.get(inclusion, []))
+            self._sieve.prepare(draft, variables.get(inclusion, []))
             self._walker.walk(draft, self._outline.roots.get(inclusion, []), self._sieve)
         enclosing: dict[Inclusion | None, dict[int, Declaration]] = {}
+        records = []
         for inclusion, draft in drafts.items():
             draft.outer_scope = enclosing.get(inclusion.parent, {}).get(_directive_of(inclusion))
-            self._preprocessing.add_bare_arguments(draft)
+            add_bare_arguments(draft)
             contents, enclosing[inclusion] = draft.contents()
             record = encode_record(contents)
-            done[inclusion] = _Extracted(digest(record), record, draft.signatures)
+            records.append(Extracted(digest(record), record, draft.signatures))
         self._unit.drafts = {}
+        return records
 
-    def visits(self, done: dict[Inclusion, _Extracted]) -> tuple[list[Visit], list[Include]]:
+    def visits(self, done: dict[Inclusion, Extracted]) -> tuple[list[Visit], list[Include]]:
         numbers = {inclusion: number for number, inclusion in enumerate(self._inclusions.own)}
 
         def includes_of(inclusion: Inclusion) -> list[Include]:
@@ -239,10 +225,9 @@ class _Extraction:
 
         visits = []
         for inclusion in self._inclusions.own:
-            key, record, signatures = done[inclusion]
-            path, includes = inclusion.source.path, includes_of(inclusion)
+            made, path, includes = done[inclusion], inclusion.source.path, includes_of(inclusion)
             guards = inclusion.guarded, [d.keyword for d in inclusion.source.directives[:2]] == [b"ifndef", b"define"]
-            visits.append(Visit(path, key, record, inclusion.system, *guards, includes, signatures))
+            visits.append(Visit(path, made.key, made.record, inclusion.system, *guards, includes, made.signatures))
         return visits, includes_of(self._inclusions.builtin)
 
     def supplements(self, written_in: Callable[[str], Written]) -> list[bytes]:

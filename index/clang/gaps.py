@@ -5,15 +5,18 @@ It omits each type that came through a using-declaration, the qualifier in `ns::
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import cached_property
+from itertools import chain
+from operator import attrgetter, itemgetter
 
 from xrefd.index.clang import attributes
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import Cursor, lib, text
-from xrefd.index.clang.draft import Draft
-from xrefd.index.clang.events import Node
+from xrefd.index.clang.draft import Draft, Sign
 from xrefd.index.clang.identity import Entity, named, place_identity, unresolved
 from xrefd.index.clang.inclusions import Inclusion
+from xrefd.index.clang.stretches import Stretches
 from xrefd.index.clang.unit import Unit
 from xrefd.index.model import Kind, Role
 from xrefd.index.source import IDENTIFIER, KEYWORDS
@@ -23,10 +26,15 @@ _PARAMETERS = frozenset({c.TYPE_PARAMETER, c.TEMPLATE_PARAMETER})
 _RESERVED = KEYWORDS | frozenset(b"bool final override mutable requires concept static_assert alignof".split())
 _WORD = re.compile(rb"\b[A-Za-z_]\w*+")
 _ENDS_PARAMETER = re.compile(rb"\s*[,)=]")
-# Each starts with a literal, which makes a search many times quicker than one for any of them.
 _TAKE_EXPRESSIONS = [
-    re.compile(keyword + rb"\s*\(((?:[^()]|\([^()]*\))*)\)")
-    for keyword in (rb"lignas", rb"explicit", rb"counted_by\w*", rb"vector_size_*", rb"enable_if_*")
+    Sign(keyword, ending + rb"\s*\(((?:[^()]|\([^()]*\))*)\)")
+    for keyword, ending in (
+        (b"lignas", b""),
+        (b"explicit", b""),
+        (b"counted_by", rb"\w*"),
+        (b"vector_size", b"_*"),
+        (b"enable_if", b"_*"),
+    )
 ]
 _MOST_MISSES = 2  # a word that was no type this often is a parameter's name or the like, and asking is slow
 
@@ -42,24 +50,20 @@ def cursor_at(unit: Unit, inclusion: Inclusion, offset: int) -> Cursor:
     return lib.clang_getCursor(unit.handle, unit.inclusions.location(inclusion.base + offset))
 
 
-def _compiled_stretches(draft: Draft) -> Iterator[tuple[int, int]]:
-    source, done = draft.source, 0
-    directives = [(directive.start, directive.end) for directive in source.directives]
-    for start, end in sorted([*directives, *draft.inclusion.skipped, (len(source.data), 0)]):
-        if done < start:
-            yield done, start
-        done = max(done, end)
+def _compiled(draft: Draft) -> Stretches:
+    directives = map(attrgetter("start", "end"), draft.source.directives)
+    return Stretches([*directives, *draft.inclusion.skipped]).complement(len(draft.source.data))
 
 
 class _Types:
     def __init__(self, unit: Unit, draft: Draft) -> None:
         self._unit, self._draft = unit, draft
-        self._references: dict[Node, dict[tuple[Inclusion, int], Cursor]] = {}  # by the declaration around them
+        self._references: dict[int, dict[tuple[Inclusion, int], Cursor]] = {}  # by the declaration around them
 
     def add(self) -> None:
         draft, code, misses, hits = self._draft, self._draft.source.code, Counter[bytes](), set[bytes]()
-        covered = {offset for offset, _ in draft.rows}
-        words = (word for stretch in _compiled_stretches(draft) for word in _WORD.finditer(code, *stretch))
+        covered = set(map(itemgetter(0), draft.rows))
+        words = chain.from_iterable(_WORD.finditer(code, *stretch) for stretch in _compiled(draft))
         for word in [word for word in words if word.start() not in covered and word[0] not in _RESERVED]:
             if (misses[word[0]] < _MOST_MISSES or word[0] in hits) and _may_be_type(code, word):
                 if entity := self._type_at(word.start(), word[0]):
@@ -88,11 +92,15 @@ class _Types:
         return unresolved(name, b"typename")
 
     def _references_around(self, offset: int) -> dict[tuple[Inclusion, int], Cursor]:
-        scope = _scope_at(self._unit, self._draft, offset)
-        if scope.node not in self._references:
-            locate = self._unit.inclusions.locate_cursor
-            self._references[scope.node] = {locate(found): found for found, _ in c.descendants(scope, _REFERENCES)}
-        return self._references[scope.node]
+        name = self._scope_name(offset)
+        if name not in self._references:
+            scope, locate = cursor_at(self._unit, self._draft.inclusion, name), self._unit.inclusions.locate_cursor
+            self._references[name] = {locate(found): found for found, _ in c.descendants(scope, _REFERENCES)}
+        return self._references[name]
+
+    @cached_property
+    def _scope_name(self) -> Callable[[int], int]:
+        return self._draft.scope_finder()
 
 
 def _may_be_type(code: bytes, word: re.Match[bytes]) -> bool:
@@ -134,16 +142,13 @@ def _lambda_parameter(unit: Unit, parameter: Cursor, name: bytes) -> Entity | No
 def _add_operands(unit: Unit, draft: Draft) -> None:
     """Those of alignas(N), explicit(N > 1) and the attributes that become part of a type."""
     code = draft.source.code
-    lists = [found.span(1) for pattern in _TAKE_EXPRESSIONS for found in pattern.finditer(code)]
+    lists = [found.span(1) for sign in _TAKE_EXPRESSIONS for found in draft.search(sign)]
     if not lists:
         return
-    covered, stretches = {offset for offset, _ in draft.rows}, list(_compiled_stretches(draft))
+    covered, compiled = set(map(itemgetter(0), draft.rows)), _compiled(draft)
+    scope_name = draft.scope_finder()
     for word in (word for span in lists for word in IDENTIFIER.finditer(code, *span)):
         offset = word.start()
-        if offset not in covered and word[0] not in _RESERVED and any(a <= offset < b for a, b in stretches):
-            attributes.add_argument(unit, draft, offset, word[0], _scope_at(unit, draft, offset), 0)
-
-
-def _scope_at(unit: Unit, draft: Draft, offset: int) -> Cursor:
-    around = [found for found in draft.declarations.values() if found.is_scope and found.start <= offset < found.end]
-    return cursor_at(unit, draft.inclusion, max(around, key=lambda found: found.start).offset if around else offset)
+        if offset not in covered and word[0] not in _RESERVED and offset in compiled:
+            scope = cursor_at(unit, draft.inclusion, scope_name(offset))
+            attributes.add_argument(unit, draft, offset, word[0], scope, 0)

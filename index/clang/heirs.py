@@ -2,7 +2,6 @@
 
 import re
 from itertools import islice
-from weakref import WeakKeyDictionary
 
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import Cursor, lib
@@ -11,11 +10,15 @@ from xrefd.index.clang.draft import Draft
 from xrefd.index.clang.gaps import cursor_at
 from xrefd.index.clang.unit import Unit
 from xrefd.index.model import Kind, Symbol
-from xrefd.index.source import Source
+from xrefd.index.source import Source, once_per_source
 
 _INHERITING = re.compile(rb"using\s[\w\s:]*?\b(\w+)(?:<[^;]*>)?::\1\s*;")
 _CALLS = frozenset({c.CALL})
-_offsets: WeakKeyDictionary[Source, list[int]] = WeakKeyDictionary()
+
+
+@once_per_source
+def _inheriting_offsets(source: Source) -> list[int]:
+    return [found.start() for found in _INHERITING.finditer(source.code)]
 
 
 class Heirs:
@@ -35,9 +38,7 @@ class Heirs:
         inclusion, offset = self._unit.inclusions.locate_cursor(definition)
         if inclusion.system:
             return False
-        if inclusion.source not in _offsets:
-            _offsets[inclusion.source] = [found.start() for found in _INHERITING.finditer(inclusion.source.code)]
-        offsets = _offsets[inclusion.source]
+        offsets = _inheriting_offsets(inclusion.source)
         start, end = self._unit.inclusions.extent(definition, inclusion, offset) if offsets else (0, 0)
         return any(start < each < end for each in offsets)
 

@@ -12,6 +12,7 @@ from xrefd.index.clang.api import Cursor, lib
 from xrefd.index.clang.draft import Draft, Found
 from xrefd.index.clang.events import Node
 from xrefd.index.clang.inclusions import Inclusion, Inclusions
+from xrefd.index.clang.stretches import Stretches
 from xrefd.index.layers.layer import LAYER_SUFFIX
 from xrefd.index.model import LARGE_INACTIVE_CODE, Kind, Role, Symbol, Trait, file_symbol, macro_symbol, make_symbol
 from xrefd.index.source import CONDITIONALS, IDENTIFIER, KEYWORDS, Directive, Macro, words
@@ -21,7 +22,7 @@ _HEADER_NAME = re.compile(rb'"[^"\n]*"|<[^>\n]*>|\w+')
 _MOST_INACTIVE_BYTES = 1 << 16  # beyond this a query searches the text instead; generated files skip megabytes
 
 
-_BODY_NAME, _INACTIVE_NAME = Kind.BODY_NAME, Kind.INACTIVE_NAME
+_BODY_NAME, _INACTIVE_NAME, _MACRO_NAME = Kind.BODY_NAME, Kind.INACTIVE_NAME, Kind.MACRO_NAME
 _bare = lru_cache(1 << 14)(make_symbol)
 
 
@@ -82,23 +83,20 @@ class Preprocessing:
             name = IDENTIFIER.match(source.data, offset)
             draft.expansions[offset] = len(name[0]) if name else 0, symbol
             draft.put(offset, draft.expansions[offset][0], symbol, Role.USE)
+        draft.expanded = Stretches(map(itemgetter(0, 1), self.uses[inclusion]))
         _add_includes(draft)
         _add_tested_names(draft, inactive, {macro.name for macro in macros})
         _add_inactive_words(draft, inactive)
 
-    def add_bare_arguments(self, draft: Draft) -> None:
-        """Call this last. In LIST(DECLARE), clang records no use of DECLARE, as it expands only later."""
-        if not self.uses.get(draft.inclusion):
-            return
-        taken, code = set(map(itemgetter(0), draft.rows)), draft.source.code
-        covered = 0
-        for start, end, _ in self.uses[draft.inclusion]:
-            if end > covered:
-                for argument in _BARE_ARGUMENT.finditer(code, start, end):
-                    if argument.start(1) not in taken and argument[1] not in KEYWORDS:
-                        symbol = make_symbol(Kind.MACRO_NAME, argument[1])
-                        draft.put(argument.start(1), len(argument[1]), symbol, Role.USE | Role.CANDIDATE)
-                covered = end
+
+def add_bare_arguments(draft: Draft) -> None:
+    """Call this last. In LIST(DECLARE), clang records no use of DECLARE, as it expands only later."""
+    taken, code = set(map(itemgetter(0), draft.rows)) if draft.expansions else (), draft.source.code
+    for start, end in draft.expanded:
+        for argument in _BARE_ARGUMENT.finditer(code, start, end):
+            if argument.start(1) not in taken and argument[1] not in KEYWORDS:
+                symbol = _bare(_MACRO_NAME, argument[1])
+                draft.put(argument.start(1), len(argument[1]), symbol, Role.USE | Role.CANDIDATE)
 
 
 def _add_definition(draft: Draft, macro: Macro) -> None:

@@ -3,12 +3,12 @@
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator
+from functools import cache, partial
 from itertools import pairwise
 
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import Cursor, Type, lib
-from xrefd.index.clang.draft import Draft
-from xrefd.index.clang.inclusions import MACRO_BIT
+from xrefd.index.clang.inclusions import MACRO_BIT, Inclusion
 from xrefd.index.clang.unit import Unit
 from xrefd.index.model import Relation
 
@@ -18,27 +18,37 @@ _WRAPPERS = frozenset(
 )
 
 
-def add_stores(unit: Unit, draft: Draft, roots: list[Cursor]) -> None:
-    fragments = [child.offset_in_parent for child in draft.inclusion.children if not child.guarded]
-    for cursor in _stores_around(unit, draft, roots, sorted(draft.notable + fragments)):
+def add_stores(unit: Unit, roots: list[Cursor]) -> None:
+    for cursor in _stores_around(unit, roots):
         for holder, value in _assignments(cursor):
             for function in _functions_in(value):
                 unit.link(value, Relation.STORED_IN, unit.entities.of(function), unit.entities.of(holder))
 
 
-def _stores_around(unit: Unit, draft: Draft, roots: list[Cursor], offsets: list[int]) -> Iterator[Cursor]:
-    """Descends only towards the offsets, where functions may be named. Generated code has millions of other nodes."""
-    pending = roots.copy() if offsets else []
+def _notable_offsets(unit: Unit, inclusion: Inclusion) -> list[int]:
+    """Where functions may be named, and where a fragment that names one is included."""
+    if (draft := unit.drafts.get(inclusion)) is None:
+        return []
+    fragments = [child.offset_in_parent for child in inclusion.children if _notable_offsets(unit, child)]
+    return sorted(draft.notable + fragments)
+
+
+def _stores_around(unit: Unit, roots: list[Cursor]) -> Iterator[Cursor]:
+    """Descends only towards the notable offsets. Generated code and macros' expansions have millions of other nodes."""
+    locate, notable = unit.inclusions.locate, cache(partial(_notable_offsets, unit))
+    pending = roots.copy() if roots and notable(unit.inclusions.locate_cursor(roots[0])[0]) else []
     while pending:
         cursor = pending.pop()
-        location = c.raw_location(cursor)
-        inclusion, offset = unit.inclusions.locate(location)
-        if location & MACRO_BIT or inclusion is not draft.inclusion:  # its extent says little
-            yield from (cursor, *(inner for inner, _ in c.descendants(cursor, _STORES)))
-            continue
-        start, end = unit.inclusions.extent(cursor, inclusion, offset)
-        if bisect_left(offsets, start) < bisect_left(offsets, end + 1):
-            yield cursor
+        extent = lib.clang_getCursorExtent(cursor)
+        (first, start), (last, end) = locate(extent.begin), locate(extent.end)
+        if first is last and (draft := unit.drafts.get(first)):
+            start, end = draft.expanded.around(min(start, end))[0], draft.expanded.around(max(start, end))[1]
+            if bisect_left(notable(first), start) == bisect_left(notable(first), end):
+                continue
+        yield cursor
+        if c.raw_location(cursor) & MACRO_BIT:  # offsets tell its parts apart no further
+            yield from (inner for inner, _ in c.descendants(cursor, _STORES))
+        else:
             pending += c.children(cursor)
 
 

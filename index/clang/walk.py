@@ -66,7 +66,7 @@ class Walker:
             if self._selections:
                 settle_selections(self._unit, root, self._selections)
                 self._selections = []
-        add_stores(self._unit, draft, roots)
+        add_stores(self._unit, roots)
         self._heirs.add_calls(draft)
         add_missed_names(self._unit, draft)
         draft.mentions.update(pasting_marks(draft.source))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
-from xrefd.index.source import Directive, Source
+from xrefd.index.source import Directive, Source, once_per_source
 
 Search: TypeAlias = tuple[tuple[str, str], ...]
 
@@ -32,9 +32,11 @@ def header_name(source: Source, include: Directive) -> HeaderName | None:
     return _name_at(source, include.body)
 
 
+@once_per_source
 def probed_names(source: Source) -> list[HeaderName]:
     """The arguments of __has_include."""
-    return [name for probe in _PROBE.finditer(source.data) if (name := _name_at(source, probe.end()))]
+    probes = _PROBE.finditer(source.data) if b"__has_include" in source.data else ()
+    return [name for probe in probes if (name := _name_at(source, probe.end()))]
 
 
 class Resolver:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import accumulate, chain, repeat, starmap
-from operator import sub
+from operator import add, lshift, sub
 from struct import Struct as Packer
 from typing import Any, NamedTuple, TypeAlias
 
@@ -246,7 +246,7 @@ def _pack_rows(places: list[int], columns: list[Sequence[int]]) -> Table:
     layout = _layout(columns if places else [])
     packed = list(map(_packer(layout).pack, *columns))
     order = list(range(len(places)))
-    for key in (columns[1], columns[0], places):
+    for key in (list(map(add, map(lshift, columns[0], repeat(32)), columns[1])), places):
         order.sort(key=key.__getitem__)
     return Table(layout, memoryview(b"".join(map(packed.__getitem__, order))))
 

@@ -10,6 +10,7 @@ from xrefd.index.layers.layer import LAYER_SUFFIX
 from xrefd.index.locks import held_and_orphaned, hold, holding
 from xrefd.index.store.database import unwritable
 from xrefd.index.store.entries import UnitKey
+from xrefd.index.worker.jobs import KNOWN_RECORDS
 
 _PREFIX = "scratch-"
 
@@ -53,6 +54,10 @@ class Scratch:
         for suffix in (".pch", ".trace", LAYER_SUFFIX) if self._folder else ():
             with suppress(OSError):
                 os.unlink(os.path.join(self.folder(), name + suffix))
+
+    def remove_known_records(self) -> None:
+        if self._folder is not None:
+            shutil.rmtree(os.path.join(self._folder, KNOWN_RECORDS), ignore_errors=True)
 
     def close(self) -> None:
         if self._folder is not None:

@@ -8,6 +8,8 @@ from xrefd.index.commands.command import Command
 from xrefd.index.layers.layer import Layer, Plan
 from xrefd.index.store.entries import Part, UnitEntry
 
+KNOWN_RECORDS = "known"  # in the scratch folder: where workers share what they have extracted
+
 
 class PlanJob(Struct, tag=True):
     commands: list[Command]

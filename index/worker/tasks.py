@@ -8,6 +8,7 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from xrefd.index.clang.extract import Extractor
+from xrefd.index.clang.known import KnownRecords
 from xrefd.index.clang.parse import Parsed, ParseError, parse, predefined_macros
 from xrefd.index.commands.command import Command
 from xrefd.index.layers.check import Checker, flags_after
@@ -29,7 +30,7 @@ _BATCH_LEEWAY_SECONDS = 1
 
 class Tasks:
     def __init__(self) -> None:
-        self._extractor = Extractor()
+        self._extractor = Extractor(KnownRecords(jobs.KNOWN_RECORDS))
         self._checker = Checker(self._extractor.sources.on_disk)
         self._shelf = Shelf()
         # A job makes millions of small objects and few cycles, so collecting between jobs is enough.
