@@ -23,7 +23,7 @@ _SIFTED = frozenset({c.FUNCTION, c.METHOD, c.VARIABLE})
 _WALKED_WHOLE = c.CLASSES | {c.GENERIC_SELECTION, c.FUNCTION_TEMPLATE}
 _NAMED_BY = Relation.NAMED_BY
 # For the reversed text, where it starts with a literal: a colon, a word other than `default`, a statement's end.
-_LABEL = re.compile(rb":(?<!::)(?!:)\s*+(?!tluafed\b)(\w++)(?<![0-9])\s*+(?:[;{})]|:(?!:))")
+_LABEL = re.compile(rb":(?<!::)(?!:)\s*+(?!tluafed\b)(\w++)(?<![0-9])\s*+(?=[;{})]|:(?!:))")
 _C_SIGNS = (
     Sign(b".", rb"\w++\s*+(?:\.\w++\s*+|\[[^\]]*\]\s*+)++=(?!=)"),  # .a.b = 1
     Sign(b"#", rb"\s*include"),

@@ -12,10 +12,11 @@ from xrefd.index.layers.layer import Layer, Trace, Visit
 from xrefd.index.layers.lookup_check import LookupIndex, check_lookups
 from xrefd.index.layers.macro_check import MacroIndex, check_macros
 from xrefd.index.layers.order import Moves
-from xrefd.index.layers.replay import Conflict, Stack, natural_order
+from xrefd.index.layers.replay import Conflict, Stack, lowest, natural_order
 from xrefd.index.layers.search import HeaderName, Resolver, Search, header_name, probed_names
 from xrefd.index.layers.segments import Segment, cut
 from xrefd.index.layers.settings import final_flags, flag_as_source, string_flags
+from xrefd.index.layers.variants import Variants
 from xrefd.index.model import Problem
 from xrefd.index.source import INCLUDES, Source
 from xrefd.index.store.record import decode_record
@@ -28,6 +29,7 @@ class Checker:
     def __init__(self, read: Callable[[str], Source]) -> None:
         self._read = read
         self.genuine_problems: set[Problem] = set()  # those that plain parses have had too
+        self.variants = Variants()
         self._same_headers: set[tuple[int, Search]] = set()
         self._reset()
 
@@ -37,8 +39,11 @@ class Checker:
         self._stacks: dict[int, Stack] = {}  # by the top layer
         self._flags: dict[str, Segment] = {}
 
-    def check(self, command: Command, layers: list[Layer], traces: list[Trace], main: Source) -> None:
-        """Raise a Conflict unless the parse is sound. `traces` has one for each layer, then the unit's."""
+    def check(self, command: Command, layers: list[Layer], traces: list[Trace], main: Source) -> dict[int, bytes]:
+        """Raise a Conflict unless the parse is sound, once the records with the returned keys are replaced.
+
+        `traces` has one for each layer, then the unit's.
+        """
         if self._count > _MOST_SEGMENTS:
             self._reset()
         for depth, layer in enumerate(layers):
@@ -52,8 +57,9 @@ class Checker:
             *check_lookups(self._lookups, moves),
             *self._check_problems(moves, traces),
         ]
-        if conflicts:
-            raise min(conflicts, key=lambda conflict: (conflict.depth, str(conflict)))
+        if conflicts and command.language != "c":  # in C++, a function's body may instantiate templates
+            raise lowest(conflicts)
+        return self.variants.settle(conflicts)
 
     def _check_problems(self, moves: Moves, traces: list[Trace]) -> Iterator[Conflict]:
         def is_code(bits: int) -> bool:
@@ -80,14 +86,14 @@ class Checker:
             self._stacks[key] = Stack(self._stack(traces[:-1]) if traces[1:] else None, traces[-1], self._cut)
         return self._stacks[key]
 
-    def _moves(self, command: Command, lowest: Command, traces: list[Trace], main: Source) -> Moves:
+    def _moves(self, command: Command, base: Command, traces: list[Trace], main: Source) -> Moves:
         layers, unit = self._stack(traces[:-1]), traces[-1]
         stack = Stack(
             layers, unit, lambda visit, repeat: self._cut(visit, repeat, main if visit is unit.visits[0] else None)
         )
-        layered = dict.fromkeys(map(self._flag, final_flags(lowest.macros).values()), 0) | layers.layered
+        layered = dict.fromkeys(map(self._flag, final_flags(base.macros).values()), 0) | layers.layered
         # The unit's flags come again after the layers, so they need segments of their own there.
-        layered.update((self._flag(flag + " "), stack.depth) for flag in flags_after(lowest, command))
+        layered.update((self._flag(flag + " "), stack.depth) for flag in flags_after(base, command))
         layered.update(islice(stack.layered.items(), len(layers.layered), None))
         natural = [*map(self._flag, final_flags(command.macros).values()), *natural_order(stack)]
         return Moves(layered, natural, {"", *(trace.visits[0].path for trace in traces)})

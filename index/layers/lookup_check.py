@@ -49,6 +49,11 @@ def check_lookups(index: LookupIndex, moves: Moves) -> Iterator[Conflict]:
                 yield from _check_found_too_early(index, moves, segment, symbol, early)
             if declarers & hidden:
                 yield from _check_rivals(index, moves, segment, symbol, hidden, moves.before[segment][1])
+        for symbol in segment.statics:  # each is known by the file that declares it first
+            for other in moves.segments_of(index.declarers[symbol] & early):
+                if other.source.path != segment.source.path:
+                    reason = f"{segment.source.path} would declare {_name(index, symbol)} first"
+                    yield Conflict(moves.depth(other), reason)
         for other in moves.segments_of((hidden | early) & index.usings) if segment.binds else ():
             yield from _check_usings(index, moves, segment, other)
 

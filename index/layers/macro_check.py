@@ -2,10 +2,11 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
+from xrefd.index.layers.layer import Visit
 from xrefd.index.layers.order import Moves
 from xrefd.index.layers.replay import Conflict
 from xrefd.index.layers.segments import Segment, Setting
@@ -92,7 +93,12 @@ def check_macros(index: MacroIndex, moves: Moves, strings: frozenset[bytes]) -> 
             ):
                 early = [setter for setter in pair[1:] if setter and not moves.precedes(setter, segment)]
                 reason = f"{segment.source.path} would see another {name.decode(errors='replace')}"
-                yield Conflict(min(map(moves.depth, (segment, *early))), reason)
+                yield Conflict(min(map(moves.depth, (segment, *early))), reason, _cause(segment, name, pair[0]))
+
+
+def _cause(reader: Segment, name: bytes, right_setter: Segment | None) -> tuple[Visit, Hashable] | None:
+    right = None if right_setter is None else (right_setter.source.digest, right_setter.settings[name].macro)
+    return None if reader.visit is None else (reader.visit, (reader.visit.key, name, right))
 
 
 def _suspects(index: MacroIndex, moves: Moves) -> Mapping[bytes, Collection[Segment]]:

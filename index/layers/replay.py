@@ -1,6 +1,6 @@
 """Puts the segments of a layered parse in the order that it read them, and in the order of a plain parse."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from xrefd.index.layers.layer import Include, Trace, Visit
 from xrefd.index.layers.segments import Segment
@@ -9,9 +9,14 @@ from xrefd.index.layers.segments import Segment
 class Conflict(Exception):
     """The layers may have changed an answer. Those below `depth` have no part in that."""
 
-    def __init__(self, depth: int, reason: str) -> None:
+    def __init__(self, depth: int, reason: str, cause: tuple[Visit, Hashable] | None = None) -> None:
         super().__init__(reason)
         self.depth = depth
+        self.cause = cause  # a reading that saw another macro, and what is equal in all units where it did alike
+
+
+def lowest(conflicts: list[Conflict]) -> Conflict:
+    return min(conflicts, key=lambda conflict: (conflict.depth, str(conflict)))
 
 
 class Reading:

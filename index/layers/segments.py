@@ -41,14 +41,16 @@ class Declared(NamedTuple):
 
 
 class Segment:
-    def __init__(self, source: Source, ranges: list[tuple[int, int]], system: bool) -> None:
+    def __init__(self, source: Source, ranges: list[tuple[int, int]], system: bool, visit: Visit | None = None) -> None:
         self.source = source
+        self.visit = visit
         self.system = system
         self.bit = 0  # its place in sets of segments, once it has one
-        self.load_symbols: Callable[[], None] = lambda: None  # fills the four collections below
+        self.load_symbols: Callable[[], None] = lambda: None  # fills the collections below
         self._ranges = ranges  # the active parts
         self._arguments: dict[bytes, set[bytes]] = {}
         self.declares: dict[Symbol, Declared] = {}
+        self.statics: set[Symbol] = set()  # among those
         self.binds: dict[Symbol, bool] = {}  # what name lookup found here, and whether always after a qualifier
         self.opens: set[bytes] = set()  # namespaces
         self.usings: set[tuple[bytes, bytes]] = set()  # the namespace that has a `using`, and what that names
@@ -148,7 +150,7 @@ def cut(visit: Visit, record: Record, source: Source) -> list[Segment]:
                 ranges.append((starts[line], starts[skip_from]))
                 line = min(skip_to, end)
         ranges.append((starts[line], starts[end]))
-        segments.append(Segment(source, ranges, record.system))
+        segments.append(Segment(source, ranges, record.system, visit))
     # Most of a main file stays where it is, and its symbols are never asked for.
     for number, segment in enumerate(segments):
         segment.load_symbols = partial(_add_symbols, segment, range(bounds[number], bounds[number + 1]), visit, record)
@@ -169,6 +171,8 @@ def _add_symbols(segment: Segment, lines: range, visit: Visit, record: Record) -
             defines = traits & Trait.DEFINITION or (symbol in segment.declares and segment.declares[symbol].defines)
             namespace = owner.rpartition("::")[2].encode()
             segment.declares[symbol] = Declared(name.encode(), namespace, visit.signatures.get(symbol), bool(defines))
+            if traits & Trait.INTERNAL:
+                segment.statics.add(symbol)
     if not record.system:
         _add_bindings(segment, lines, record)
         if b"using" in segment.source.code:

@@ -113,7 +113,10 @@ class Indexer:
     def _keep(self, attempt: _Attempt, result: Indexed) -> None:
         entry, layers = result.entry, attempt.layers[: result.entry.layers]
         entry = replace(entry, borrowed=self._units.is_borrowed(entry.command.file), limits=limits.in_force())
-        readings = [Reading(named_at(layer.name), layer.parts) for layer in layers]
+        readings = [
+            Reading(named_at(layer.name), [part for part in layer.parts if part.key not in result.replaced])
+            for layer in layers
+        ]
         self._finished.append(Finished(attempt.key, entry, [*readings, Reading(result.started_ns, result.parts)]))
         now = time.monotonic()
         self._commit_at = now if attempt.urgent else self._commit_at or now + _COMMIT_SECONDS

@@ -75,6 +75,7 @@ class Indexed(Struct, tag=True):
     parts: list[Part]  # not counting those of the layers
     started_ns: int
     layers_outdated: bool = False
+    replaced: set[int] = set()  # the keys of the layers' records that `parts` has in another variant
 
 
 class Refused(Struct, tag=True):

@@ -15,6 +15,7 @@ from xrefd.index.layers.check import Checker, flags_after
 from xrefd.index.layers.layer import LAYER_SUFFIX, Layer, Trace
 from xrefd.index.layers.plan import plan_layers, plan_preamble
 from xrefd.index.layers.replay import Conflict
+from xrefd.index.layers.variants import Question
 from xrefd.index.limits import MOST_FILE_BYTES
 from xrefd.index.source import Source
 from xrefd.index.store.entries import UnitEntry
@@ -66,39 +67,49 @@ class Tasks:
         layers = [] if outdated else [self._shelf.load(name) for name in names]
         if any(visit.path in job.unsaved for layer in layers for visit in layer.trace.visits):
             layers = []
-        refused = ""
+        refused, question = "", None
         while True:
             try:
-                trace = self._parse_unit(command, names[: len(layers)], layers, job.unsaved)
+                trace, replacements = self._parse_unit(command, names[: len(layers)], layers, job.unsaved)
                 break
+            except Question as asked:
+                layers, refused, question = [], refused or str(asked), asked
             except Conflict as conflict:
-                if job.may_refuse and 2 * _file_count(layers[: conflict.depth]) < _file_count(layers):
+                sound = layers[:-1][: conflict.depth]
+                if job.may_refuse and 2 * _file_count(sound) < _file_count(layers):
                     return jobs.Refused(str(conflict))
-                layers, refused = layers[: conflict.depth], refused or str(conflict)
+                layers, refused = sound, refused or str(conflict)
             except ParseError as error:
                 if not layers:
                     return failed_unit(command, str(error))
                 layers, refused = [], str(error)
+        if question:
+            self._checker.variants.learn(question, trace)
         traces = [*(layer.trace for layer in layers), trace]
         problems = [problem for each in traces for problem in each.problems]
         absent = sorted({name for each in traces for name in each.absent})
         entry = UnitEntry(command, problems[:_PROBLEMS_KEPT], len(problems), "", absent, len(layers), refused)
-        return jobs.Indexed(entry, parts_of(trace, with_main=True), started, outdated)
+        parts = [part for part in parts_of(trace, with_main=True) if part.key not in replacements]
+        parts += map(as_part, replacements.values())
+        return jobs.Indexed(entry, parts, started, outdated, set(replacements))
 
-    def _parse_unit(self, command: Command, names: list[str], layers: list[Built], unsaved: dict[str, bytes]) -> Trace:
+    def _parse_unit(
+        self, command: Command, names: list[str], layers: list[Built], unsaved: dict[str, bytes]
+    ) -> tuple[Trace, dict[int, bytes]]:
+        """The trace, and the records that replace those with some keys."""
         if not layers:
             with parse(command, None, unsaved) as parsed:
                 trace = self._extract(parsed, [])
             self._checker.genuine_problems.update(trace.problems)
-            return trace
+            return trace, {}
         on_layers = replace(command, macros=tuple(flags_after(layers[0].layer.command, command)), forced=())
         with parse(on_layers, precompiled(names[-1]), unsaved) as parsed:
             trace = self._extract(parsed, layers)
         prefix, text = layers[-1].verified_prefix, self._extractor.main_source.data
-        if not (prefix and text.startswith(prefix)):
-            traces = [*(built.trace for built in layers), trace]
-            self._checker.check(command, [built.layer for built in layers], traces, self._extractor.main_source)
-        return trace
+        if prefix and text.startswith(prefix):
+            return trace, {}
+        traces, main = [*(built.trace for built in layers), trace], self._extractor.main_source
+        return trace, self._checker.check(command, [built.layer for built in layers], traces, main)
 
     def _extract(self, parsed: Parsed, layers: list[Built]) -> Trace:
         return self._extractor.extract(parsed, [built.trace for built in layers])
@@ -153,10 +164,10 @@ class Tasks:
         layer, prefix = planned
         built = Built(layer, self._precompile(layer, job.name, [], accept_errors=True))
         try:
-            self._parse_unit(job.command, [job.name], [built], {})
+            _, replacements = self._parse_unit(job.command, [job.name], [built], {})
         except Conflict as conflict:
             return jobs.Failed(str(conflict))
-        if self._extractor.main_source.data.startswith(prefix):
+        if not replacements and self._extractor.main_source.data.startswith(prefix):
             replace(built, verified_prefix=prefix).save(job.name)
         return jobs.Parts(parts_of(built.trace, with_main=False))
 
