@@ -132,8 +132,15 @@ def methods(record: Type, kind: int | None = None) -> list[Cursor]:
 
 def is_implicit(method: Cursor) -> bool:
     # libclang has no question for this, but an implicit method lies at the name of its class.
-    is_special = method.kind != METHOD or lib.clang_CXXMethod_isDefaulted(method)
-    return bool(is_special) and raw_location(method) == raw_location(lib.clang_getCursorSemanticParent(method))
+    is_defaulted = lib.clang_CXXMethod_isDefaulted(method)
+    if method.kind == METHOD and not is_defaulted:
+        return False
+    owner = lib.clang_getCursorSemanticParent(method)
+    if raw_location(method) == raw_location(owner):
+        return True
+    # While a class is being instantiated, its name is still that in some forward declaration.
+    extent = lib.clang_getCursorExtent(method)
+    return bool(is_defaulted) and extent.end - extent.begin == len(spelling(owner))
 
 
 def spelling(cursor: Cursor) -> bytes:

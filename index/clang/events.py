@@ -29,6 +29,7 @@ _read_declared = Struct("=Qi4xQ32xI4xQ12xi8xQ").unpack_from  # CXIdxDeclInfo
 _read_cursor = Struct("=iiQQQ").unpack_from
 _DECLARED_CURSOR, _ENTITY_CURSOR = 8, 32  # offsets in CXIdxDeclInfo and CXIdxEntityInfo
 _ENTITY_USR, _ENTITY_NODE, _CONTAINER_NODE = 3, 5, 1  # offsets in words
+_CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_size_t, ctypes.c_size_t)  # a call takes half as long as with cffi
 _VARIABLES = frozenset({cursors.VARIABLE, cursors.PARAMETER})
 
 
@@ -48,14 +49,14 @@ def run_indexer(parsed: Parsed) -> Events:
     locals_: dict[Node, Local] = {}
     known: dict[Node, PlainCursor] = {0: (cursors.TRANSLATION_UNIT, 0, 0, 0, 0)}
     usrs: dict[Node, bytes] = {}
-    memory, words, string, cast, char = _MEMORY, _WORDS, ffi.string, ffi.cast, ffi.typeof("char *")
+    memory, words, string = _MEMORY, _WORDS, ctypes.c_char_p
 
     def on_use(_: int, info: int) -> None:
         kind, expression, location, entity, parent, roles = _read_use(memory, info)
         target = words[(entity >> 3) + _ENTITY_NODE]
         if target not in usrs and target not in locals_:
             known[target] = _read_cursor(memory, entity + _ENTITY_CURSOR)
-            usrs[target] = string(cast(char, words[(entity >> 3) + _ENTITY_USR]))  # type: ignore[assignment]
+            usrs[target] = string(words[(entity >> 3) + _ENTITY_USR]).value or b""
         around = parent and words[(parent >> 3) + _ENTITY_NODE]
         if around not in known:
             if around in locals_:
@@ -75,13 +76,17 @@ def run_indexer(parsed: Parsed) -> Events:
         target = words[(entity >> 3) + _ENTITY_NODE]
         known[target] = _read_cursor(memory, entity + _ENTITY_CURSOR)
         if usr := words[(entity >> 3) + _ENTITY_USR]:
-            usrs[target] = string(cast(char, usr))  # type: ignore[assignment]
+            usrs[target] = string(usr).value or b""
         inner = as_container and words[(as_container >> 3) + _CONTAINER_NODE]
         declared[node] = location, target, _read_cursor(memory, info + _DECLARED_CURSOR), around, defines, inner
 
-    handlers = [ffi.callback("void(P, P)", handler) for handler in (on_declaration, on_use)]
-    callbacks = ffi.new("IndexerCallbacks *", {"declaration": handlers[0], "reference": handlers[1]})
+    handlers = {"declaration": _CALLBACK(on_declaration), "reference": _CALLBACK(on_use)}
+    addresses = {name: ctypes.cast(handler, ctypes.c_void_p).value for name, handler in handlers.items()}
+    callbacks = ffi.new("IndexerCallbacks *", addresses)
     options = _LOCAL_SYMBOLS | _TEMPLATE_INSTANTIATIONS
     lib.clang_indexTranslationUnit(indexing_action, 0, callbacks, ffi.sizeof(callbacks[0]), options, parsed.handle)
     rows = sorted(map(add, uses, zip(uses.values())), key=itemgetter(0))
-    return Events(rows, list(declared.values()), locals_, known, usrs)
+    events = Events(rows, list(declared.values()), locals_, known, usrs)
+    uses.clear()  # the callbacks are part of cycles, and would keep these
+    declared.clear()
+    return events

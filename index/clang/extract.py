@@ -4,21 +4,21 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from itertools import chain
-from operator import itemgetter
 
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.classes import Classes
 from xrefd.index.clang.declarations import Declarations
 from xrefd.index.clang.draft import Draft
-from xrefd.index.clang.events import Declared, Local, Node, Use, run_indexer
-from xrefd.index.clang.expansion import MacrosByName, MacroTable, macros_by_name
-from xrefd.index.clang.identity import Entities, named
+from xrefd.index.clang.events import Node, run_indexer
+from xrefd.index.clang.identity import named
 from xrefd.index.clang.inclusions import Inclusion, Inclusions
 from xrefd.index.clang.instances import Written, supplements
 from xrefd.index.clang.known import Extracted, KnownRecords
 from xrefd.index.clang.macros import Preprocessing, add_bare_arguments
+from xrefd.index.clang.names import LayerNames, Names
 from xrefd.index.clang.outline import Outline
 from xrefd.index.clang.parse import Parsed
+from xrefd.index.clang.reports import Reports
 from xrefd.index.clang.sieve import Sieve
 from xrefd.index.clang.sources import SourceCache
 from xrefd.index.clang.unit import INSTANTIATED, Unit
@@ -35,7 +35,6 @@ _UNDECLARED = re.compile(
 )
 _NOT_FOUND = re.compile(r"'(.+)' file not found")
 _MOST_LAYERS = 24
-_COUNTER = frozenset({b"__COUNTER__"})
 
 
 class Extractor:
@@ -43,16 +42,14 @@ class Extractor:
         self.sources = SourceCache()
         self.main_source = Source("", b"")  # of the latest unit, as it was parsed
         self._known = known
-        self._layer_macros: dict[int, MacrosByName] = {}
+        self._layer_names: dict[int, LayerNames] = {}
         self._written: dict[str, tuple[tuple[int, ...], Written]] = {}
 
     def extract(self, parsed: Parsed, layers: list[Trace]) -> Trace:
         """`layers` are those that the unit was parsed on."""
         inclusions = Inclusions(parsed, self.sources)
         self.main_source = inclusions.main.source
-        own = [inclusion.source for inclusion in inclusions.own]
-        macros = MacroTable(lambda: [*map(self._macros_in, layers), macros_by_name(own)])
-        extraction = _Extraction(parsed, inclusions, macros)
+        extraction = _Extraction(parsed, inclusions, list(map(self._names_in, layers)))
         done = extraction.run(self._known)
         visits, forced = extraction.visits(done)
         by_path = defaultdict(list)
@@ -63,14 +60,12 @@ class Extractor:
         extraction.release()
         return Trace(visits, forced, extra, problems, _absent_names(inclusions, problems))
 
-    def _macros_in(self, layer: Trace) -> MacrosByName:
-        key = layer.visits[0].key
-        if key not in self._layer_macros:
-            if len(self._layer_macros) > _MOST_LAYERS:
-                del self._layer_macros[next(iter(self._layer_macros))]
-            self._layer_macros[key] = macros_by_name(self.sources.on_disk(visit.path) for visit in layer.visits)
-        self._layer_macros[key] = self._layer_macros.pop(key)  # so that it is the last to go
-        return self._layer_macros[key]
+    def _names_in(self, layer: Trace) -> LayerNames:
+        key, known = layer.visits[0].key, self._layer_names
+        known[key] = known.pop(key) if key in known else LayerNames(layer, self.sources)  # now the last to go
+        if len(known) > _MOST_LAYERS:
+            del known[next(iter(known))]
+        return known[key]
 
     def _written_in(self, path: str, visits: list[Visit]) -> Written:
         keys = tuple(visit.key for visit in visits)
@@ -92,49 +87,27 @@ class _Meanings(dict[Node, bytes | Symbol]):
 
 
 class _Extraction:
-    def __init__(self, parsed: Parsed, inclusions: Inclusions, macros: MacroTable) -> None:
+    def __init__(self, parsed: Parsed, inclusions: Inclusions, layers: list[LayerNames]) -> None:
         self._parsed, self._inclusions = parsed, inclusions
         self._preprocessing = Preprocessing(inclusions)
         events = run_indexer(parsed)
-        entities = Entities(events, inclusions, lambda name: macros.reaches(name, _COUNTER))
-        self._unit = unit = Unit(parsed.handle, parsed.command.language, inclusions, events, entities)
+        names = Names(layers, [inclusion.source for inclusion in inclusions.own], events)
+        self._unit = unit = Unit(parsed.handle, parsed.command.language, inclusions, events, names)
         self._classes = Classes(unit)
         self._declarations = Declarations(unit, self._classes)
         self._uses = Uses(unit, self._classes, self._declarations)
         self._outline = Outline(unit)
         self._walker = Walker(unit, self._classes, self._declarations, parsed.command.options)
-        self._sieve = Sieve(unit, macros, parsed.command.options)
+        self._sieve = Sieve(unit, names.macros, parsed.command.options)
         self._meanings = _Meanings(unit)
-        instances = {node for node in set(map(itemgetter(3), events.uses)) if unit.owners[node] == INSTANTIATED}
-        written = [row for row in events.uses if row[3] not in instances] if instances else events.uses
-        added = [row for row in events.uses if row[3] in instances and row[1] not in events.locals] if instances else []
-        self._written: dict[Inclusion, list[Use]] = dict(inclusions.split(written))
-        self._instantiated: dict[Inclusion, list[Use]] = dict(inclusions.split(added))
-        declared = [(inclusions.in_file(row[0]), *row[1:]) for row in events.declared if inclusions.is_own(row[0])]
-        self._declared: dict[Inclusion, list[Declared]] = dict(inclusions.split(sorted(declared, key=itemgetter(0))))
-        self._locals = self._locals_by_function_file()
+        self._reports = Reports(unit)
         self._errors: dict[Inclusion, list[str]] = defaultdict(list)
         self.problems = [self._problem(error.location.raw, error.message) for error in parsed.errors()]
-
-    def _locals_by_function_file(self) -> dict[Inclusion, list[Local]]:
-        """Most locals are macros' temporaries, which are slow to locate and seldom needed."""
-        unit, by_function = self._unit, defaultdict(list)
-        for row in unit.events.locals.values():
-            by_function[row[3]].append(row)
-        found: dict[Inclusion, list[Local]] = defaultdict(list)
-        for function, rows in by_function.items():
-            if self._inclusions.is_own(rows[0][0]) and unit.owners[function] != INSTANTIATED:
-                found[self._inclusions.locate(rows[0][0])[0]] += rows
-        return found
-
-    def _locals_in(self, family: list[Inclusion]) -> dict[Inclusion, list[Local]]:
-        in_file, rows = self._inclusions.in_file, (row for member in family for row in self._locals.get(member, ()))
-        return dict(self._inclusions.split(sorted([(in_file(row[0]), *row[1:]) for row in rows], key=itemgetter(0))))
 
     def release(self) -> None:
         """Free the large tables now. They are part of cycles, and collecting those would first walk through them."""
         unit = self._unit
-        for table in (*unit.events, unit.entities, unit.owners, self._meanings, vars(self)):
+        for table in (*unit.events, unit.entities, unit.owners, self._meanings, vars(self._reports), vars(self)):
             table.clear()
 
     def _problem(self, raw: int, message: str) -> Problem:
@@ -174,25 +147,25 @@ class _Extraction:
         base, meanings, owners, known = inclusion.base, self._meanings, self._unit.owners, self._unit.events.cursors
         declared = [
             (row[0] - base, meanings[row[1]], row[4])
-            for row in self._declared.get(inclusion, ())
+            for row in self._reports.declared.get(inclusion, ())
             if known[row[3]][0] not in c.FUNCTIONS or (not inclusion.system and owners[row[3]] != INSTANTIATED)
         ]
-        used = [(row[0] - base, meanings[row[1]], row[2]) for row in self._written.get(inclusion, ())]
+        used = [(row[0] - base, meanings[row[1]], row[2]) for row in self._reports.written.get(inclusion, ())]
         macros = self._preprocessing.uses.get(inclusion, ())
         source = inclusion.source
         facts = source.path, source.digest, inclusion.system, *inclusion.skipped, *inclusion.includes, *macros
-        return hash((facts, frozenset(declared), frozenset(used), len(self._locals.get(inclusion, ()))))
+        return hash((facts, frozenset(declared), frozenset(used), len(self._reports.locals.get(inclusion, ()))))
 
     def _extract(self, family: list[Inclusion]) -> list[Extracted]:
         drafts = self._unit.drafts = {inclusion: Draft(inclusion) for inclusion in family}
-        variables = {} if family[0].system else self._locals_in(family)
+        variables = {} if family[0].system else self._reports.locals_in(family)
         for draft in drafts.values():
             self._preprocessing.add_to(draft)
         for inclusion, draft in drafts.items():
-            self._declarations.add(draft, self._declared.get(inclusion, []), variables.get(inclusion, []))
+            self._declarations.add(draft, self._reports.declared.get(inclusion, []), variables.get(inclusion, []))
         own_code = {inclusion: draft for inclusion, draft in drafts.items() if not inclusion.system}
         for inclusion, draft in own_code.items():
-            self._uses.add(draft, self._written.get(inclusion, []), inclusion.base)
+            self._uses.add(draft, self._reports.written.get(inclusion, []), inclusion.base)
             _add_undeclared_calls(draft, self._errors.get(inclusion, []))
         for inclusion, draft in own_code.items():
             self._sieve.prepare(draft, variables.get(inclusion, []))
@@ -232,7 +205,7 @@ class _Extraction:
 
     def supplements(self, written_in: Callable[[str], Written]) -> list[bytes]:
         instances = self._outline.instances
-        found = supplements(self._unit, self._classes, self._uses, self._instantiated, instances, written_in)
+        found = supplements(self._unit, self._classes, self._uses, self._reports.instantiated, instances, written_in)
         return [encode_record(contents) for contents in found]
 
 

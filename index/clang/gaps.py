@@ -14,6 +14,7 @@ from xrefd.index.clang import attributes
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import Cursor, lib, text
 from xrefd.index.clang.draft import Draft, Sign
+from xrefd.index.clang.finding import Finder
 from xrefd.index.clang.identity import Entity, named, place_identity, unresolved
 from xrefd.index.clang.inclusions import Inclusion
 from xrefd.index.clang.stretches import Stretches
@@ -36,18 +37,16 @@ _TAKE_EXPRESSIONS = [
         (b"enable_if", b"_*"),
     )
 ]
-_MOST_MISSES = 2  # a word that was no type this often is a parameter's name or the like, and asking is slow
+_LAMBDA_TEMPLATE = Sign(b"]", rb"\s*<(?!<)[^;{}()]*>\s*[({]")
+_TYPE_PARAMETERS = [Sign(keyword, rb"[\s.]+(\w+)\s*[,>=]") for keyword in (b"typename", b"class")]
+_MOST_MISSES = 2  # for a word that no type is known to have as its name; asking is slow
 
 
-def add_missed_names(unit: Unit, draft: Draft) -> None:
+def add_missed_names(unit: Unit, draft: Draft, finder: Finder) -> None:
     if draft.inclusion.base:
-        _add_operands(unit, draft)
+        _add_operands(unit, draft, finder)
         if unit.is_cpp:
-            _Types(unit, draft).add()
-
-
-def cursor_at(unit: Unit, inclusion: Inclusion, offset: int) -> Cursor:
-    return lib.clang_getCursor(unit.handle, unit.inclusions.location(inclusion.base + offset))
+            _Types(unit, draft, finder).add()
 
 
 def _compiled(draft: Draft) -> Stretches:
@@ -55,27 +54,37 @@ def _compiled(draft: Draft) -> Stretches:
     return Stretches([*directives, *draft.inclusion.skipped]).complement(len(draft.source.data))
 
 
+def _uncovered_words(draft: Draft) -> list[re.Match[bytes]]:
+    covered = set(map(itemgetter(0), draft.rows))
+    words = chain.from_iterable(_WORD.finditer(draft.source.code, *stretch) for stretch in _compiled(draft))
+    return [word for word in words if word.start() not in covered and word[0] not in _RESERVED]
+
+
 class _Types:
-    def __init__(self, unit: Unit, draft: Draft) -> None:
-        self._unit, self._draft = unit, draft
+    def __init__(self, unit: Unit, draft: Draft, finder: Finder) -> None:
+        self._unit, self._draft, self._finder = unit, draft, finder
         self._references: dict[int, dict[tuple[Inclusion, int], Cursor]] = {}  # by the declaration around them
 
     def add(self) -> None:
-        draft, code, misses, hits = self._draft, self._draft.source.code, Counter[bytes](), set[bytes]()
-        covered = set(map(itemgetter(0), draft.rows))
-        words = chain.from_iterable(_WORD.finditer(code, *stretch) for stretch in _compiled(draft))
-        for word in [word for word in words if word.start() not in covered and word[0] not in _RESERVED]:
-            if (misses[word[0]] < _MOST_MISSES or word[0] in hits) and _may_be_type(code, word):
-                if entity := self._type_at(word.start(), word[0]):
-                    hits.add(word[0])
+        draft, code, misses = self._draft, self._draft.source.code, Counter[bytes]()
+        has_lambda_template = any(draft.search(_LAMBDA_TEMPLATE))
+        parameters = {found[1] for sign in _TYPE_PARAMETERS for found in draft.search(sign)}
+        for word in _uncovered_words(draft):
+            before = code[max(word.start() - 40, 0) : word.start()].rstrip()
+            name = word[0]
+            is_guess = has_lambda_template or name in parameters or before.endswith((b"::", b"template"))
+            is_likely = (is_guess and misses[name] < _MOST_MISSES) or self._unit.names.has_type(name)
+            if is_likely and _stands_like_type(code, word, before):
+                if entity := self._type_at(word.start(), name):
                     draft.add(word.start(), entity, Role.USE | Role.CANDIDATE * (entity.kind == Kind.UNRESOLVED_NAME))
                 else:
-                    misses[word[0]] += 1
+                    misses[name] += 1
 
     def _type_at(self, offset: int, name: bytes) -> Entity | None:
         unit, place = self._unit, (self._draft.inclusion, offset)
-        cursor = cursor_at(unit, *place)
-        if cursor.kind in (c.MACRO_EXPANSION, c.CALL):  # these hide the type in M(Item) and in Item()
+        cursor = self._finder.at(offset)
+        # A macro hides the type in M(Item), and a call does in Item().
+        if cursor.kind == c.CALL or (offset in self._draft.expanded and cursor.kind not in _REFERENCES):
             cursor = self._references_around(offset).get(place, cursor)
         is_here = unit.inclusions.locate_cursor(cursor) == place
         if is_here and (member := _member_of_dependent_base(cursor, name)) is not None:
@@ -94,7 +103,7 @@ class _Types:
     def _references_around(self, offset: int) -> dict[tuple[Inclusion, int], Cursor]:
         name = self._scope_name(offset)
         if name not in self._references:
-            scope, locate = cursor_at(self._unit, self._draft.inclusion, name), self._unit.inclusions.locate_cursor
+            scope, locate = self._finder.at(name), self._unit.inclusions.locate_cursor
             self._references[name] = {locate(found): found for found, _ in c.descendants(scope, _REFERENCES)}
         return self._references[name]
 
@@ -103,9 +112,8 @@ class _Types:
         return self._draft.scope_finder()
 
 
-def _may_be_type(code: bytes, word: re.Match[bytes]) -> bool:
+def _stands_like_type(code: bytes, word: re.Match[bytes], before: bytes) -> bool:
     """Most such words are the names of parameters in prototypes, or members of dependent objects."""
-    before = code[max(word.start() - 40, 0) : word.start()].rstrip()
     if _ENDS_PARAMETER.match(code, word.end()):
         return before.endswith((b"(", b",", b"<", b"::", b"const"))
     return not before.endswith((b".", b"[["))
@@ -139,7 +147,7 @@ def _lambda_parameter(unit: Unit, parameter: Cursor, name: bytes) -> Entity | No
     return entity
 
 
-def _add_operands(unit: Unit, draft: Draft) -> None:
+def _add_operands(unit: Unit, draft: Draft, finder: Finder) -> None:
     """Those of alignas(N), explicit(N > 1) and the attributes that become part of a type."""
     code = draft.source.code
     lists = [found.span(1) for sign in _TAKE_EXPRESSIONS for found in draft.search(sign)]
@@ -150,5 +158,4 @@ def _add_operands(unit: Unit, draft: Draft) -> None:
     for word in (word for span in lists for word in IDENTIFIER.finditer(code, *span)):
         offset = word.start()
         if offset not in covered and word[0] not in _RESERVED and offset in compiled:
-            scope = cursor_at(unit, draft.inclusion, scope_name(offset))
-            attributes.add_argument(unit, draft, offset, word[0], scope, 0)
+            attributes.add_argument(unit, draft, offset, word[0], finder.at(scope_name(offset)), 0)

@@ -7,7 +7,7 @@ from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import Cursor, lib
 from xrefd.index.clang.classes import IMPLICIT_CALL, original_constructor
 from xrefd.index.clang.draft import Draft
-from xrefd.index.clang.gaps import cursor_at
+from xrefd.index.clang.finding import Finder
 from xrefd.index.clang.unit import Unit
 from xrefd.index.model import Kind, Symbol
 from xrefd.index.source import Source, once_per_source
@@ -42,7 +42,7 @@ class Heirs:
         start, end = self._unit.inclusions.extent(definition, inclusion, offset) if offsets else (0, 0)
         return any(start < each < end for each in offsets)
 
-    def add_calls(self, draft: Draft) -> None:
+    def add_calls(self, draft: Draft, finder: Finder) -> None:
         """Searches only the declarations that name such a class."""
         if not self._unit.is_cpp:
             return
@@ -50,7 +50,7 @@ class Heirs:
         named_at = [offset for offset, symbol in draft.rows if symbol in self._symbols] if self._symbols else []
         for found in draft.declarations.values() if named_at else ():
             if found.is_scope and any(found.start <= offset < found.end for offset in named_at):
-                for call, _ in c.descendants(cursor_at(self._unit, draft.inclusion, found.offset), _CALLS):
+                for call, _ in c.descendants(finder.at(found.offset), _CALLS):
                     callee = lib.clang_getCursorReferenced(call)
                     if (original := original_constructor(callee)) is not callee:
                         self._unit.add(call, self._unit.entities.of(original), IMPLICIT_CALL)

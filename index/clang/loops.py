@@ -6,7 +6,7 @@ from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import Cursor, Type, lib, text
 from xrefd.index.clang.classes import IMPLICIT_CALL
 from xrefd.index.clang.events import Node
-from xrefd.index.clang.gaps import cursor_at
+from xrefd.index.clang.finding import cursor_at
 from xrefd.index.clang.identity import Entity
 from xrefd.index.clang.unit import Unit
 from xrefd.index.source import words

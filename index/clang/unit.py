@@ -6,8 +6,10 @@ from xrefd.index.clang.draft import Draft
 from xrefd.index.clang.events import Events, Node
 from xrefd.index.clang.identity import Entities, Entity, as_plain
 from xrefd.index.clang.inclusions import Inclusion, Inclusions
+from xrefd.index.clang.names import Names
 
 INSTANTIATED = -1
+_COUNTER = frozenset({b"__COUNTER__"})
 
 
 class Owners(dict[Node, int]):
@@ -36,12 +38,13 @@ class Owners(dict[Node, int]):
 
 
 class Unit:
-    def __init__(self, handle: int, language: str, inclusions: Inclusions, events: Events, entities: Entities) -> None:
+    def __init__(self, handle: int, language: str, inclusions: Inclusions, events: Events, names: Names) -> None:
         self.handle = handle
         self.is_cpp = language == "c++"
         self.inclusions = inclusions
         self.events = events
-        self.entities = entities
+        self.names = names
+        self.entities = Entities(events, inclusions, lambda name: names.macros.reaches(name, _COUNTER))
         self.owners = Owners(events)
         self.drafts: dict[Inclusion, Draft] = {}  # only for the inclusions that have to be extracted
 

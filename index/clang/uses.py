@@ -17,6 +17,7 @@ from xrefd.index.source import Source
 _CLANG_ROLES = Role.USE | Role.READ | Role.WRITE | Role.CALL | Role.ADDRESS  # clang numbers these as we do
 _CLANG_IMPLICIT = 256
 _NO_ROW = 0, 0, 0
+_PLAIN_KINDS = frozenset({Kind.ENUMERATOR, Kind.NAMESPACE})
 _CLASS, _FUNCTION = Kind.CLASS, Kind.FUNCTION  # looking up an enum's member is slow
 
 _INDEX = rb"\[(?:[^\[\]]|\[[^\[\]]*\])*\]"
@@ -63,18 +64,22 @@ class Uses:
         unit, expansions, needs_owners = self._unit, draft.expansions, draft.has_generated_scopes
         entities, owners, defaulted = unit.entities, unit.owners, self._declarations.defaulted
         declared_locals, owner = self._declarations.locals, 0
+        plain, is_plain, is_written = draft.rows, not needs_owners, draft.source.data.startswith
         for location, node, roles, around, cursor_kind, expression in rows:
             offset = location - base
             if offset in expansions and node not in declared_locals and is_local_variable(unit, node):
                 continue  # a macro's own temporary
             entity = entities[node]
-            if not entity.name or roles & _CLANG_IMPLICIT:
+            name, kind = entity.name, entity.kind
+            if not name or roles & _CLANG_IMPLICIT:
+                continue
+            if kind in _PLAIN_KINDS and is_plain and offset not in expansions and is_written(name, offset):
+                plain.setdefault((offset, entity.symbol), (Role.USE, len(name), 0))  # the bulk of generated tables
                 continue
             if around in defaulted and not draft.source.data.startswith(entity.name, offset):
                 continue  # in the body that clang writes for `= default` once something uses it
             if needs_owners:
                 owner = entities[owners[around]].symbol if owners[around] > 0 else 0
-            kind = entity.kind
             if kind in VARIABLES:
                 if kind not in LOCALS or self._is_use_of_local(draft, offset, node):
                     draft.add(offset, entity, self._variable_roles(draft, offset, entity, roles, cursor_kind), owner)

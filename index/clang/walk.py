@@ -9,6 +9,7 @@ from xrefd.index.clang.api import Cursor, lib
 from xrefd.index.clang.classes import IMPLICIT_CALL, Classes
 from xrefd.index.clang.declarations import Declarations
 from xrefd.index.clang.draft import Draft
+from xrefd.index.clang.finding import Finder
 from xrefd.index.clang.gaps import add_missed_names
 from xrefd.index.clang.generic import settle_selections
 from xrefd.index.clang.heirs import Heirs
@@ -67,8 +68,9 @@ class Walker:
                 settle_selections(self._unit, root, self._selections)
                 self._selections = []
         add_stores(self._unit, roots)
-        self._heirs.add_calls(draft)
-        add_missed_names(self._unit, draft)
+        finder = Finder(self._unit, draft.inclusion, roots)
+        self._heirs.add_calls(draft, finder)
+        add_missed_names(self._unit, draft, finder)
         draft.mentions.update(pasting_marks(draft.source))
 
     def _label(self, cursor: Cursor, _: Cursor) -> None:

@@ -38,6 +38,7 @@ class Checker:
         self._segments: dict[tuple[int, int, tuple[int, ...]], list[Segment | None]] = {}
         self._stacks: dict[int, Stack] = {}  # by the top layer
         self._flags: dict[str, Segment] = {}
+        self._resolvers: dict[int, Resolver] = {}  # a layer goes when a file turns up that could change its includes
 
     def check(self, command: Command, layers: list[Layer], traces: list[Trace], main: Source) -> dict[int, bytes]:
         """Raise a Conflict unless the parse is sound, once the records with the returned keys are replaced.
@@ -122,7 +123,7 @@ class Checker:
         key = trace.visits[0].key, search
         if search == layer.command.search or key in self._same_headers:
             return
-        resolver = Resolver()
+        resolver = self._resolvers.setdefault(trace.visits[0].key, Resolver())
         for visit in trace.visits[1:]:
             for name, reaches_on in self._searched_names(visit, layer.command.search):
                 if not resolver.beside(visit.path, name):
