@@ -3,10 +3,9 @@
 import os
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
-from functools import cached_property, partial, wraps
-from itertools import accumulate, compress, count
-from operator import sub
+from collections.abc import Callable
+from functools import cached_property, wraps
+from itertools import accumulate
 from typing import Any, NamedTuple, TypeVar
 
 from xxhash import xxh3_64_intdigest
@@ -97,7 +96,7 @@ class Source:
         return self.data.isascii()
 
     @cached_property
-    def _lines_not_ascii(self) -> dict[int, bytes]:
+    def lines_not_ascii(self) -> dict[int, bytes]:
         lines = [] if self.is_ascii else self.data.splitlines()
         return {number: line for number, line in enumerate(lines) if not line.isascii()}
 
@@ -106,7 +105,7 @@ class Source:
         """The lines on which bytes and characters differ, apart from those that are only a comment."""
         if self.is_ascii:
             return {}
-        starts, lines = self.line_starts, self._lines_not_ascii.items()
+        starts, lines = self.line_starts, self.lines_not_ascii.items()
         return {number: line for number, line in lines if not self.code[starts[number] : starts[number + 1]].isspace()}
 
     @cached_property
@@ -155,12 +154,12 @@ class Source:
         return self._body_words[macro.offset]
 
     @cached_property
-    def _later_line_starts(self) -> list[int]:
+    def later_line_starts(self) -> list[int]:
         """Without the first line, and without the end of the file unless a line starts there."""
         return self.line_starts[1 : None if self.data.endswith((b"\n", b"\r")) else -1]
 
     def line_at(self, offset: int) -> int:
-        return bisect_right(self._later_line_starts, offset)
+        return bisect_right(self.later_line_starts, offset)
 
     def line(self, number: int) -> str:
         bounds = self.line_starts[number : number + 2]
@@ -171,15 +170,6 @@ class Source:
         line = self.line_at(offset)
         start = self.line_starts[line]
         return line, offset - start if self.is_ascii else len(decode(self.data[start:offset]))
-
-    def positions(self, offsets: Sequence[int]) -> tuple[list[int], list[int]]:
-        """The lines and the columns of many offsets, without a Python call for each."""
-        starts = self.line_starts
-        lines = list(map(partial(bisect_right, self._later_line_starts), offsets))
-        columns = list(map(sub, offsets, map(starts.__getitem__, lines)))
-        for number in compress(count(), map(self._lines_not_ascii.__contains__, lines)) if not self.is_ascii else ():
-            columns[number] = len(decode(self.data[starts[lines[number]] : offsets[number]]))
-        return lines, columns
 
     def offset(self, line: int, column: int) -> int:
         start = self.line_starts[min(line, len(self.line_starts) - 1)]

@@ -37,7 +37,7 @@ class Declarations:
             entity = unit.entities[node]
             if entity.name and entity.kind not in LOCALS:
                 self.declare(draft, location - base, entity, cursor, known[around], bool(defines))
-        for location, node, _, _ in local_rows:
+        for location, node, *_ in local_rows:
             if location - base not in expansions and unit.entities[node].name:
                 self.define_local(draft, location - base, node)
 

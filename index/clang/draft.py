@@ -2,14 +2,18 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property, partial
-from itertools import compress, count, repeat
-from operator import add
-from typing import NamedTuple
+from itertools import chain, repeat
+from operator import add, itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from xrefd.index.clang.identity import Entity
 from xrefd.index.clang.inclusions import Inclusion
+from xrefd.index.clang.places import positions, spans
 from xrefd.index.clang.stretches import Stretches
 from xrefd.index.model import (
     FUNCTIONS,
@@ -25,7 +29,8 @@ from xrefd.index.model import (
 )
 from xrefd.index.source import Source
 from xrefd.index.store.moving import layout_of
-from xrefd.index.store.record import Contents, Link
+from xrefd.index.store.packing import Numbers, Symbols
+from xrefd.index.store.record import Columns, Contents, Link
 
 _as_span = partial(tuple.__new__, Span)  # several times quicker than Span(...)
 _NAMED_BY = Relation.NAMED_BY
@@ -47,6 +52,14 @@ class Found(NamedTuple):
     is_scope: bool  # uses inside it are grouped under it
 
 
+class PlainUses(NamedTuple):
+    """Of enumerators and namespaces, where the text spells them. They are the bulk of generated tables."""
+
+    offsets: Numbers
+    symbols: Symbols
+    lengths: Numbers
+
+
 class Sign:
     """A pattern that starts with a literal. Looking for that alone is many times quicker."""
 
@@ -63,6 +76,7 @@ class Draft:
         self.expansions: dict[int, tuple[int, Symbol]] = {}  # by offset: the length of a macro's name, the macro
         self.expanded = Stretches()  # the outermost macros with their arguments
         self.rows: dict[tuple[int, Symbol], tuple[int, int, Symbol]] = {}  # by offset and symbol: roles, length, owner
+        self.plain_uses: PlainUses | None = None  # in a large file, these are not among the rows
         self.declarations: dict[tuple[int, Symbol], Found] = {}
         self.special_members: set[int] = set()  # where constructors and destructors are declared
         self.notable: list[int] = []  # where the walk has more to find: a function's address, or a macro's .x = 1
@@ -82,6 +96,17 @@ class Draft:
         for start, end in self.unskipped:
             if code.find(sign.literal, start, end) >= 0:
                 yield from sign.pattern.finditer(code, start, end)
+
+    def _row_offsets(self) -> Numbers:
+        return np.fromiter(map(itemgetter(0), self.rows), np.int64, len(self.rows))
+
+    def covered(self) -> NDArray[np.bool_]:
+        """For each offset, whether an occurrence starts there."""
+        covered = np.zeros(len(self._data) + 1, np.bool_)
+        covered[self._row_offsets()] = True
+        if self.plain_uses is not None:
+            covered[self.plain_uses.offsets] = True
+        return covered
 
     def add(self, offset: int, entity: Entity, roles: int, owner: Symbol = 0) -> int:
         """Record an occurrence, and return its length. `owner` is its function, where clang says."""
@@ -162,31 +187,39 @@ class Draft:
         )
         return contents, enclosing
 
-    def _occurrences(
-        self, found: list[Found], edges: list[int], scopes: list[int]
-    ) -> list[tuple[Symbol, int, int, int, int, int]]:
-        if not self.rows:
-            return []
-        offsets, symbols = zip(*self.rows, strict=True)
-        roles, lengths, owners = zip(*self.rows.values(), strict=True)
-        in_scopes = list(map(scopes.__getitem__, map(partial(bisect_right, edges[1:]), offsets)))
+    def _merge_plain_uses(self) -> None:
+        """Those at the place of some row become rows, so that none is there twice."""
+        if (plain := self.plain_uses) is not None:
+            is_shared = np.isin(plain.offsets, self._row_offsets())
+            for offset, symbol, length in zip(*(column[is_shared].tolist() for column in plain), strict=True):
+                self.put(offset, length, symbol, Role.USE)
+            rest = ~is_shared
+            self.plain_uses = PlainUses(plain.offsets[rest], plain.symbols[rest], plain.lengths[rest])
+
+    def _occurrences(self, found: list[Found], edges: list[int], scopes: list[int]) -> Columns:
+        self._merge_plain_uses()
+        offsets, symbols = _columns(self.rows, 2)
+        roles, lengths, owners = _columns(self.rows.values(), 3)
+        if (plain := self.plain_uses) is not None:
+            offsets, symbols, lengths = map(_joined, (offsets, symbols, lengths), plain)
+            roles = _joined(roles, np.full(len(plain.offsets), Role.USE))
+        starts = offsets.view(np.int64)
+        in_scopes = np.take(scopes, np.searchsorted(edges, starts, "right") - 1)
         if self.has_generated_scopes:
             # Position alone cannot tell apart the functions that one macro expansion makes.
             made = {f.symbol: (n, f) for n, f in enumerate(found, 1) if f.is_scope and f.start in self.expansions}
-            for row in compress(count(), map(made.__contains__, owners)):
-                scope, function = made[owners[row]]
-                if function.start <= offsets[row] <= function.end:
-                    in_scopes[row] = scope
-        return list(zip(symbols, *_spans(self.source, offsets, lengths), roles, in_scopes, strict=True))
+            for row, ((offset, _), owner) in enumerate(zip(self.rows, owners.tolist(), strict=True)):
+                if owner in made and made[owner][1].start <= offset <= made[owner][1].end:
+                    in_scopes[row] = made[owner][0]
+        return symbols, *spans(self.source, starts, lengths.view(np.int64)), roles, in_scopes
 
 
-def _spans(source: Source, offsets: Sequence[int], lengths: Sequence[int]) -> tuple[Sequence[int], ...]:
-    """Lines, columns and lengths, in characters."""
-    lines, columns = source.positions(offsets)
-    if source.wide_lines:
-        _, ends = source.positions(list(map(add, offsets, lengths)))
-        lengths = [max(end - column, 0) for column, end in zip(columns, ends, strict=True)]
-    return lines, columns, lengths
+def _columns(rows: Collection[tuple[int, ...]], width: int) -> Symbols:
+    return np.fromiter(chain.from_iterable(rows), np.uint64, width * len(rows)).reshape(-1, width).T
+
+
+def _joined(first: Symbols, second: NDArray[np.integer[Any]]) -> Symbols:
+    return np.concatenate((first, second.view(np.uint64)))
 
 
 def _flatten(found: list[Found], outer: int) -> tuple[list[int], list[int]]:
@@ -213,9 +246,10 @@ def _declarations(source: Source, found: list[Found]) -> list[Declaration]:
     if not found:
         return []
     symbols, names, traits, offsets, lengths, starts, ends, _ = zip(*found, strict=True)
-    lines, columns, sizes = _spans(source, offsets, lengths)
+    places = np.array((offsets, lengths, starts, ends), np.int64)
+    lines, columns, sizes = (column.tolist() for column in spans(source, places[0], places[1]))
     name_spans = map(_as_span, zip(lines, columns, lines, map(add, columns, sizes), strict=True))
-    extents = map(_as_span, zip(*source.positions(starts), *source.positions(ends), strict=True))
+    extents = map(_as_span, np.array((*positions(source, places[2]), *positions(source, places[3]))).T.tolist())
     texts = [name.decode(errors="replace") for name in names]
     return list(map(Declaration, symbols, texts, traits, repeat(source.path), name_spans, extents))
 

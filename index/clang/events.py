@@ -1,9 +1,11 @@
 """Runs libclang's indexer, and keeps what it reports with the least possible work for each report."""
 
 import ctypes
-from operator import add, itemgetter
 from struct import Struct
 from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 from xrefd.index.clang import cursors
 from xrefd.index.clang.api import ffi, lib
@@ -16,10 +18,13 @@ PlainCursor: TypeAlias = tuple[int, int, Node, int, int]  # cffi takes it wherev
 
 # location, what is named, roles, the declaration around it, the expression's cursor kind, the expression
 Use: TypeAlias = tuple[int, Node, int, Node, int, Node]
+UseTable: TypeAlias = NDArray[np.int64]  # a row for each Use, by location
+LOCATION, TARGET, ROLES, AROUND, CURSOR_KIND = range(5)  # its columns
 # A use's location is always in a file. That of a declaration may be in a macro's expansion.
 # location, the canonical declaration, this one, its semantic parent, whether it is a definition, itself as a parent
 Declared: TypeAlias = tuple[int, Node, PlainCursor, Node, int, Node]
-Local: TypeAlias = tuple[int, Node, int, Node]  # location, the variable or parameter, its cursor kind, its function
+# location, the variable or parameter, its cursor kind, its function, its name
+Local: TypeAlias = tuple[int, Node, int, Node, bytes | None]
 
 # Reading the C structs through one view of all memory is several times quicker than through cffi's fields.
 _MEMORY = memoryview((ctypes.c_char * (1 << 62)).from_address(0)).cast("B")
@@ -27,14 +32,16 @@ _WORDS = _MEMORY.cast("Q")
 _read_use = Struct("=8xi12xQ24xI4xQQ8xI").unpack_from  # CXIdxEntityRefInfo
 _read_declared = Struct("=Qi4xQ32xI4xQ12xi8xQ").unpack_from  # CXIdxDeclInfo
 _read_cursor = Struct("=iiQQQ").unpack_from
+_pack_use = Struct("=6q").pack
 _DECLARED_CURSOR, _ENTITY_CURSOR = 8, 32  # offsets in CXIdxDeclInfo and CXIdxEntityInfo
-_ENTITY_USR, _ENTITY_NODE, _CONTAINER_NODE = 3, 5, 1  # offsets in words
+_ENTITY_NAME, _ENTITY_USR, _ENTITY_NODE, _CONTAINER_NODE = 2, 3, 5, 1  # offsets in words
 _CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_size_t, ctypes.c_size_t)  # a call takes half as long as with cffi
+_MIXERS = np.array([0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x3C79AC492BA7B653, 0x1C69B3F74AC4AE35])  # for a hash
 _VARIABLES = frozenset({cursors.VARIABLE, cursors.PARAMETER})
 
 
 class Events(NamedTuple):
-    uses: list[Use]  # by location
+    uses: UseTable
     declared: list[Declared]  # in the order of the report, and without the locals
     locals: dict[Node, Local]
     cursors: dict[Node, PlainCursor]  # of all but those locals
@@ -42,14 +49,12 @@ class Events(NamedTuple):
 
 
 def run_indexer(parsed: Parsed) -> Events:
-    # A use in a local's initialiser is reported twice for each level of nesting, and one in a macro's argument
-    # as often as the body names that.
-    uses: dict[tuple[int, Node, int, Node, int], Node] = {}
+    uses = bytearray()
     declared: dict[Node, Declared] = {}
     locals_: dict[Node, Local] = {}
     known: dict[Node, PlainCursor] = {0: (cursors.TRANSLATION_UNIT, 0, 0, 0, 0)}
     usrs: dict[Node, bytes] = {}
-    memory, words, string = _MEMORY, _WORDS, ctypes.c_char_p
+    memory, words, string, append = _MEMORY, _WORDS, ctypes.c_char_p, uses.extend
 
     def on_use(_: int, info: int) -> None:
         kind, expression, location, entity, parent, roles = _read_use(memory, info)
@@ -63,7 +68,7 @@ def run_indexer(parsed: Parsed) -> Events:
                 around = locals_[around][3]
             else:
                 known[around] = _read_cursor(memory, parent + _ENTITY_CURSOR)
-        uses[location, target, roles, around, kind] = expression
+        append(_pack_use(location, target, roles, around, kind, expression))
 
     def on_declaration(_: int, info: int) -> None:
         entity, kind, node, location, container, defines, as_container = _read_declared(memory, info)
@@ -71,7 +76,7 @@ def run_indexer(parsed: Parsed) -> Events:
         if around not in known:
             known[around] = _read_cursor(memory, container)
         if kind in _VARIABLES and known[around][0] in cursors.FUNCTIONS:
-            locals_[node] = location, node, kind, around
+            locals_[node] = location, node, kind, around, string(words[(entity >> 3) + _ENTITY_NAME]).value
             return
         target = words[(entity >> 3) + _ENTITY_NODE]
         known[target] = _read_cursor(memory, entity + _ENTITY_CURSOR)
@@ -85,8 +90,25 @@ def run_indexer(parsed: Parsed) -> Events:
     callbacks = ffi.new("IndexerCallbacks *", addresses)
     options = _LOCAL_SYMBOLS | _TEMPLATE_INSTANTIATIONS
     lib.clang_indexTranslationUnit(indexing_action, 0, callbacks, ffi.sizeof(callbacks[0]), options, parsed.handle)
-    rows = sorted(map(add, uses, zip(uses.values())), key=itemgetter(0))
-    events = Events(rows, list(declared.values()), locals_, known, usrs)
+    events = Events(
+        _distinct(np.frombuffer(uses, np.int64).reshape(-1, 6)), list(declared.values()), locals_, known, usrs
+    )
     uses.clear()  # the callbacks are part of cycles, and would keep these
     declared.clear()
     return events
+
+
+def _distinct(uses: UseTable) -> UseTable:
+    """By location, then in the order of the reports.
+
+    A use in a local's initialiser is reported twice for each level of nesting, and one in a macro's argument as
+    often as the body names that.
+    """
+    same = uses[:, LOCATION] << 31 | (uses[:, TARGET : CURSOR_KIND + 1] @ _MIXERS) >> 32 & (1 << 31) - 1
+    order = same.argsort(kind="stable")
+    same, targets = same[order], uses[order, TARGET]
+    is_last = np.ones(len(uses), np.bool_)
+    is_last[:-1] = (same[1:] != same[:-1]) | (targets[1:] != targets[:-1])
+    kept = np.sort(order[is_last] | same[is_last] >> 31 << 32)
+    distinct: UseTable = uses[kept & (1 << 32) - 1]
+    return distinct

@@ -9,7 +9,7 @@ from xrefd.index.clang import cursors as c
 from xrefd.index.clang.classes import Classes
 from xrefd.index.clang.declarations import Declarations
 from xrefd.index.clang.draft import Draft
-from xrefd.index.clang.events import Node, run_indexer
+from xrefd.index.clang.events import LOCATION, ROLES, TARGET, Node, run_indexer
 from xrefd.index.clang.identity import named
 from xrefd.index.clang.inclusions import Inclusion, Inclusions
 from xrefd.index.clang.instances import Written, supplements
@@ -28,7 +28,8 @@ from xrefd.index.layers.layer import Include, Trace, Visit
 from xrefd.index.layers.search import probed_names
 from xrefd.index.model import Declaration, Kind, Problem, Role, Symbol
 from xrefd.index.source import Source, digest
-from xrefd.index.store.record import decode_record, encode_record
+from xrefd.index.store.packing import encode_record
+from xrefd.index.store.record import decode_record
 
 _UNDECLARED = re.compile(
     r"(?:call to undeclared|implicit declaration of|implicitly declaring) (?:library )?function '(\w+)'"
@@ -107,7 +108,7 @@ class _Extraction:
     def release(self) -> None:
         """Free the large tables now. They are part of cycles, and collecting those would first walk through them."""
         unit = self._unit
-        for table in (*unit.events, unit.entities, unit.owners, self._meanings, vars(self._reports), vars(self)):
+        for table in (*unit.events[1:], unit.entities, unit.owners, self._meanings, vars(self._reports), vars(self)):
             table.clear()
 
     def _problem(self, raw: int, message: str) -> Problem:
@@ -150,11 +151,14 @@ class _Extraction:
             for row in self._reports.declared.get(inclusion, ())
             if known[row[3]][0] not in c.FUNCTIONS or (not inclusion.system and owners[row[3]] != INSTANTIATED)
         ]
-        used = [(row[0] - base, meanings[row[1]], row[2]) for row in self._reports.written.get(inclusion, ())]
+        used: tuple[object, ...] = ()
+        if (uses := self._reports.written.get(inclusion)) is not None:
+            places = (uses[:, LOCATION] - base << 32 | uses[:, ROLES]).tobytes()
+            used = digest(places), *map(meanings.__getitem__, uses[:, TARGET].tolist())
         macros = self._preprocessing.uses.get(inclusion, ())
         source = inclusion.source
         facts = source.path, source.digest, inclusion.system, *inclusion.skipped, *inclusion.includes, *macros
-        return hash((facts, frozenset(declared), frozenset(used), len(self._reports.locals.get(inclusion, ()))))
+        return hash((facts, frozenset(declared), used, len(self._reports.locals.get(inclusion, ()))))
 
     def _extract(self, family: list[Inclusion]) -> list[Extracted]:
         drafts = self._unit.drafts = {inclusion: Draft(inclusion) for inclusion in family}
@@ -165,7 +169,8 @@ class _Extraction:
             self._declarations.add(draft, self._reports.declared.get(inclusion, []), variables.get(inclusion, []))
         own_code = {inclusion: draft for inclusion, draft in drafts.items() if not inclusion.system}
         for inclusion, draft in own_code.items():
-            self._uses.add(draft, self._reports.written.get(inclusion, []), inclusion.base)
+            if inclusion in self._reports.written:
+                self._uses.add_table(draft, self._reports.written[inclusion])
             _add_undeclared_calls(draft, self._errors.get(inclusion, []))
         for inclusion, draft in own_code.items():
             self._sieve.prepare(draft, variables.get(inclusion, []))

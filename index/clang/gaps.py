@@ -6,9 +6,8 @@ It omits each type that came through a using-declaration, the qualifier in `ns::
 import re
 from collections import Counter
 from collections.abc import Callable
-from functools import cached_property
-from itertools import chain
-from operator import attrgetter, itemgetter
+from functools import cached_property, partial
+from operator import attrgetter
 
 from xrefd.index.clang import attributes
 from xrefd.index.clang import cursors as c
@@ -17,6 +16,7 @@ from xrefd.index.clang.draft import Draft, Sign
 from xrefd.index.clang.finding import Finder
 from xrefd.index.clang.identity import Entity, named, place_identity, unresolved
 from xrefd.index.clang.inclusions import Inclusion
+from xrefd.index.clang.places import word_starts
 from xrefd.index.clang.stretches import Stretches
 from xrefd.index.clang.unit import Unit
 from xrefd.index.model import Kind, Role
@@ -55,9 +55,9 @@ def _compiled(draft: Draft) -> Stretches:
 
 
 def _uncovered_words(draft: Draft) -> list[re.Match[bytes]]:
-    covered = set(map(itemgetter(0), draft.rows))
-    words = chain.from_iterable(_WORD.finditer(draft.source.code, *stretch) for stretch in _compiled(draft))
-    return [word for word in words if word.start() not in covered and word[0] not in _RESERVED]
+    starts = word_starts(draft.source, _compiled(draft))
+    words = map(partial(_WORD.match, draft.source.code), starts[~draft.covered()[starts]].tolist())
+    return [word for word in words if word and word[0] not in _RESERVED]
 
 
 class _Types:
@@ -153,9 +153,9 @@ def _add_operands(unit: Unit, draft: Draft, finder: Finder) -> None:
     lists = [found.span(1) for sign in _TAKE_EXPRESSIONS for found in draft.search(sign)]
     if not lists:
         return
-    covered, compiled = set(map(itemgetter(0), draft.rows)), _compiled(draft)
+    covered, compiled = draft.covered(), _compiled(draft)
     scope_name = draft.scope_finder()
     for word in (word for span in lists for word in IDENTIFIER.finditer(code, *span)):
         offset = word.start()
-        if offset not in covered and word[0] not in _RESERVED and offset in compiled:
+        if not covered[offset] and word[0] not in _RESERVED and offset in compiled:
             attributes.add_argument(unit, draft, offset, word[0], finder.at(scope_name(offset)), 0)

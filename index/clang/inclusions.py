@@ -5,8 +5,7 @@ question to libclang about a stretch, any location in it is a subtraction.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
-from typing import Any, TypeVar
+from collections.abc import Iterator, Sequence
 
 from xrefd.index.clang import cursors
 from xrefd.index.clang.api import Cursor, Location, ffi, lib
@@ -16,8 +15,6 @@ from xrefd.index.source import Source
 
 MACRO_BIT = 1 << 31  # set in a location inside an expansion
 _FIRST_LOADED = 1 << 30  # a precompiled header's stretches are counted down from the top
-
-Located = TypeVar("Located", bound=tuple[Any, ...])
 
 
 class Inclusion:
@@ -91,14 +88,14 @@ class Inclusions:
         (first, start), (last, end) = self.locate(extent.begin), self.locate(extent.end)
         return min(start, inside) if first is inclusion else inside, max(end, inside) if last is inclusion else inside
 
-    def split(self, rows: list[Located]) -> Iterator[tuple[Inclusion, list[Located]]]:
-        """Sorted rows that each start with a location in a file, by inclusion."""
+    def split(self, locations: Sequence[int]) -> Iterator[tuple[Inclusion, slice]]:
+        """Sorted locations in files, by inclusion."""
         start = 0
-        while start < len(rows):
-            inclusion, _ = self.locate(rows[start][0])
-            end = inclusion.base + len(inclusion.source.data) if inclusion.base else rows[start][0]
-            stop = max(bisect_left(rows, (end + 1,), start), start + 1)
-            yield inclusion, rows[start:stop]
+        while start < len(locations):
+            inclusion, _ = self.locate(locations[start])
+            end = inclusion.base + len(inclusion.source.data) if inclusion.base else locations[start]
+            stop = max(bisect_right(locations, end, start), start + 1)
+            yield inclusion, slice(start, stop)
             start = stop
 
     def source(self, file: int) -> Source:

@@ -13,7 +13,7 @@ from xrefd.index.clang.classes import Classes
 from xrefd.index.clang.cursors import FIELD
 from xrefd.index.clang.dependent import dependent_calls
 from xrefd.index.clang.draft import Draft
-from xrefd.index.clang.events import Use
+from xrefd.index.clang.events import Use, UseTable
 from xrefd.index.clang.inclusions import Inclusion
 from xrefd.index.clang.unit import Unit
 from xrefd.index.clang.uses import Uses, is_local_variable
@@ -57,7 +57,7 @@ def supplements(
     unit: Unit,
     classes: Classes,
     uses: Uses,
-    rows: dict[Inclusion, list[Use]],
+    rows: dict[Inclusion, UseTable],
     functions: list[Cursor],
     written_in: Callable[[str], Written],
 ) -> Iterator[Contents]:
@@ -77,7 +77,8 @@ def supplements(
         draft.links.update(links.get(inclusion, ()))
         for call in unspelled.get(inclusion, ()):
             draft.add(*call)
-        _add_new_uses(unit, uses, draft, inclusion.base, rows.get(inclusion, []), written)
+        own_rows = rows[inclusion].tolist() if inclusion in rows else []
+        _add_new_uses(unit, uses, draft, inclusion.base, own_rows, written)
     for source, draft in drafts.items():
         written = written_in(source.path)
         draft.links = {link for link in draft.links if not written.has_link(link)}

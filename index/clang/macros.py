@@ -91,10 +91,10 @@ class Preprocessing:
 
 def add_bare_arguments(draft: Draft) -> None:
     """Call this last. In LIST(DECLARE), clang records no use of DECLARE, as it expands only later."""
-    taken, code = set(map(itemgetter(0), draft.rows)) if draft.expansions else (), draft.source.code
+    taken, code = draft.covered().data, draft.source.code
     for start, end in draft.expanded:
         for argument in _BARE_ARGUMENT.finditer(code, start, end):
-            if argument.start(1) not in taken and argument[1] not in KEYWORDS:
+            if not taken[argument.start(1)] and argument[1] not in KEYWORDS:
                 symbol = _bare(_MACRO_NAME, argument[1])
                 draft.put(argument.start(1), len(argument[1]), symbol, Role.USE | Role.CANDIDATE)
 

@@ -2,37 +2,49 @@
 
 from collections import defaultdict
 from operator import itemgetter
+from typing import TypeVar, cast
+
+import numpy as np
 
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import lib
-from xrefd.index.clang.events import Declared, Local, Node, Use
+from xrefd.index.clang.events import AROUND, LOCATION, Declared, Local, Node, UseTable
 from xrefd.index.clang.inclusions import MACRO_BIT, Inclusion
 from xrefd.index.clang.unit import INSTANTIATED, Unit
 
-_ALL = range(1 << 32)
+Located = TypeVar("Located", Declared, Local)
+
+_location = itemgetter(0)
 
 
 class Reports:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
-        events, inclusions, patterns = unit.events, unit.inclusions, _patterns(unit)
-        instances = {node for node in set(map(itemgetter(3), events.uses)) if unit.owners[node] == INSTANTIATED}
-        suspects = instances.union(patterns)
-        written, added = events.uses, list[Use]()
-        if suspects:
-            written = [row for row in written if row[3] not in suspects or row[0] not in patterns.get(row[3], _ALL)]
-            added = [
-                row
-                for row in events.uses
-                if row[3] in suspects and row[1] not in events.locals and row[0] in patterns.get(row[3], _ALL)
-            ]
-        declared = [(inclusions.in_file(row[0]), *row[1:]) for row in events.declared if inclusions.is_own(row[0])]
-        if patterns:
-            declared = [row for row in declared if row[0] not in patterns.get(row[1], ())]
-        self.written: dict[Inclusion, list[Use]] = dict(inclusions.split(written))
-        self.instantiated: dict[Inclusion, list[Use]] = dict(inclusions.split(added))
-        self.declared: dict[Inclusion, list[Declared]] = dict(inclusions.split(sorted(declared, key=itemgetter(0))))
+        uses, inclusions, patterns = unit.events.uses, unit.inclusions, _patterns(unit)
+        arounds, locations = uses[:, AROUND], uses[:, LOCATION]
+        nodes = set(arounds[np.diff(arounds, prepend=-1) != 0].tolist())
+        is_added = np.isin(arounds, [node for node in nodes if unit.owners[node] == INSTANTIATED])
+        for node in nodes.intersection(patterns):
+            first, end = locations.searchsorted((patterns[node].start, patterns[node].stop))
+            is_added[first:end] |= arounds[first:end] == node
+        self.written, self.instantiated = self._split(uses[~is_added]), self._split(uses[is_added])
+        declared = self._by_inclusion([row for row in unit.events.declared if inclusions.is_own(row[0])])
+        self.declared: dict[Inclusion, list[Declared]] = {
+            inclusion: [row for row in rows if row[1] not in patterns or row[0] not in patterns[row[1]]]
+            for inclusion, rows in declared.items()
+        }
         self.locals = self._locals_by_function_file()
+
+    def _split(self, uses: UseTable) -> dict[Inclusion, UseTable]:
+        return {inclusion: uses[part] for inclusion, part in self._unit.inclusions.split(uses[:, LOCATION].data)}
+
+    def _by_inclusion(self, rows: list[Located]) -> dict[Inclusion, list[Located]]:
+        """Each row starts with a location, which is turned into one in a file."""
+        inclusions, moved = self._unit.inclusions, sorted(map(self._in_file, rows), key=_location)
+        return {inclusion: moved[part] for inclusion, part in inclusions.split(list(map(_location, moved)))}
+
+    def _in_file(self, row: Located) -> Located:
+        return row if row[0] < MACRO_BIT else cast(Located, (self._unit.inclusions.in_file(row[0]), *row[1:]))
 
     def _locals_by_function_file(self) -> dict[Inclusion, list[Local]]:
         """Most locals are macros' temporaries, which are slow to locate and seldom needed."""
@@ -46,10 +58,7 @@ class Reports:
         return found
 
     def locals_in(self, family: list[Inclusion]) -> dict[Inclusion, list[Local]]:
-        inclusions, rows = self._unit.inclusions, (row for member in family for row in self.locals.get(member, ()))
-        return dict(
-            inclusions.split(sorted([(inclusions.in_file(row[0]), *row[1:]) for row in rows], key=itemgetter(0)))
-        )
+        return self._by_inclusion([row for member in family for row in self.locals.get(member, ())])
 
 
 def _patterns(unit: Unit) -> dict[Node, range]:

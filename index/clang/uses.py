@@ -1,15 +1,18 @@
 """Turns the indexer's reports of uses into occurrences, mending its roles where they fall short."""
 
 import re
+from collections.abc import Iterable
+
+import numpy as np
 
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import lib
 from xrefd.index.clang.classes import IMPLICIT_CALL, Classes
 from xrefd.index.clang.declarations import Declarations
-from xrefd.index.clang.draft import Draft
-from xrefd.index.clang.events import Node, Use
+from xrefd.index.clang.draft import Draft, PlainUses
+from xrefd.index.clang.events import LOCATION, ROLES, TARGET, Node, Use, UseTable
 from xrefd.index.clang.forwarding import Forwarding
-from xrefd.index.clang.identity import Entity, unresolved
+from xrefd.index.clang.identity import Entity, named, unresolved
 from xrefd.index.clang.unit import Unit
 from xrefd.index.model import FUNCTIONS, LOCALS, VARIABLES, Kind, Role
 from xrefd.index.source import Source
@@ -17,7 +20,8 @@ from xrefd.index.source import Source
 _CLANG_ROLES = Role.USE | Role.READ | Role.WRITE | Role.CALL | Role.ADDRESS  # clang numbers these as we do
 _CLANG_IMPLICIT = 256
 _NO_ROW = 0, 0, 0
-_PLAIN_KINDS = frozenset({Kind.ENUMERATOR, Kind.NAMESPACE})
+_PLAIN_CURSORS = frozenset({c.ENUMERATOR, c.NAMESPACE})
+_FEWEST_IN_BULK = 5000
 _CLASS, _FUNCTION = Kind.CLASS, Kind.FUNCTION  # looking up an enum's member is slow
 
 _INDEX = rb"\[(?:[^\[\]]|\[[^\[\]]*\])*\]"
@@ -60,11 +64,32 @@ class Uses:
         self._unit, self._classes, self._declarations = unit, classes, declarations
         self._forwarding = Forwarding(unit)
 
-    def add(self, draft: Draft, rows: list[Use], base: int) -> None:
+    def add_table(self, draft: Draft, uses: UseTable) -> None:
+        if len(uses) > _FEWEST_IN_BULK and not draft.has_generated_scopes:
+            uses = self._without_plain_uses(draft, uses)
+        self.add(draft, zip(*uses.T.tolist(), strict=True), draft.inclusion.base)
+
+    def _without_plain_uses(self, draft: Draft, uses: UseTable) -> UseTable:
+        """Gives the draft those, and returns the others."""
+        unit, offsets = self._unit, uses[:, LOCATION] - draft.inclusion.base
+        nodes, numbers = np.unique(uses[:, TARGET], return_inverse=True)
+        kinds, other = unit.events.cursors, named(Kind.LOCAL, b"")
+        entities = [unit.entities[n] if n in kinds and kinds[n][0] in _PLAIN_CURSORS else other for n in nodes.tolist()]
+        names = [entity.name for entity in entities]
+        lengths = np.fromiter(map(len, names), np.int64)[numbers]
+        is_plain = (lengths > 0) & (uses[:, ROLES] & _CLANG_IMPLICIT == 0) & ~np.isin(offsets, list(draft.expansions))
+        expected = map(names.__getitem__, numbers[is_plain].data)
+        is_plain[is_plain] = np.fromiter(map(draft.source.data.startswith, expected, offsets[is_plain].data), np.bool_)
+        rows = np.flatnonzero(is_plain)
+        rows = rows[np.unique(offsets[rows] * len(nodes) + numbers[rows], return_index=True)[1]]
+        symbols = np.array([entity.symbol for entity in entities], np.uint64)
+        draft.plain_uses = PlainUses(offsets[rows], symbols[numbers[rows]], lengths[rows])
+        return uses.compress(~is_plain, axis=0)
+
+    def add(self, draft: Draft, rows: Iterable[Use], base: int) -> None:
         unit, expansions, needs_owners = self._unit, draft.expansions, draft.has_generated_scopes
         entities, owners, defaulted = unit.entities, unit.owners, self._declarations.defaulted
         declared_locals, owner = self._declarations.locals, 0
-        plain, is_plain, is_written = draft.rows, not needs_owners, draft.source.data.startswith
         for location, node, roles, around, cursor_kind, expression in rows:
             offset = location - base
             if offset in expansions and node not in declared_locals and is_local_variable(unit, node):
@@ -72,9 +97,6 @@ class Uses:
             entity = entities[node]
             name, kind = entity.name, entity.kind
             if not name or roles & _CLANG_IMPLICIT:
-                continue
-            if kind in _PLAIN_KINDS and is_plain and offset not in expansions and is_written(name, offset):
-                plain.setdefault((offset, entity.symbol), (Role.USE, len(name), 0))  # the bulk of generated tables
                 continue
             if around in defaulted and not draft.source.data.startswith(entity.name, offset):
                 continue  # in the body that clang writes for `= default` once something uses it

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 
 from xrefd.index.source import Source, decode
 from xrefd.index.store.moving import Position, move
-from xrefd.index.store.record import Record, decode_record, encode_record
+from xrefd.index.store.record import Record, decode_record
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _MOST_COMPARED = 4000  # lines; difflib takes quadratic time, and the next parse will do better anyway
@@ -97,6 +97,8 @@ def _column_in(old: str, new: str, column: int) -> int | None:
 
 def follow_edits(records: Iterable[Record], parsed: Source, edited: Source) -> list[Record]:
     """Occurrences on text that is gone are left out."""
+    from xrefd.index.store.packing import encode_record  # slow to import
+
     alignment = _Alignment(_lines(parsed), _lines(edited))
     moved = (move(record.unpack(), edited, alignment.start, alignment.nearest) for record in records)
     return [decode_record(encode_record(contents)) for contents in moved]

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from xrefd.index.model import Declaration, Role, Span, Trait
 from xrefd.index.source import SPACING, Source
-from xrefd.index.store.record import Contents, Record, decode_record, encode_record
+from xrefd.index.store.record import Contents, Record, as_columns, decode_record
 
 Position: TypeAlias = tuple[int, int]
 
@@ -29,11 +29,11 @@ def move(
     nearest: Callable[[int, int], Position],
 ) -> Contents:
     """`start` says where a token is now, if it still exists. `nearest` does so for the ends of declarations."""
-    occurrences = [
+    occurrences = as_columns(
         (symbol, *position, length, roles, scope)
-        for symbol, line, column, length, roles, scope in contents.occurrences
+        for symbol, line, column, length, roles, scope in zip(*contents.occurrences, strict=True)
         if (position := start(line, column))
-    ]
+    )
 
     def moved(declaration: Declaration) -> Declaration:
         if declaration.traits & Trait.BORROWED:
@@ -66,8 +66,8 @@ def has_same_code(record: Record, source: Source) -> bool:
     return bool(record.layout) and msgspec.msgpack.decode(zlib.decompress(record.layout))[0] == source.code_digest
 
 
-def move_past_spacing(records: list[bytes], source: Source) -> list[bytes] | None:
-    """The records for `source`, or None unless it differs from their text only in comments and spacing."""
+def move_past_spacing(records: list[bytes], source: Source) -> list[Contents] | None:
+    """The contents for `source`, or None unless it differs from their text only in comments and spacing."""
     all_contents = [decode_record(record).unpack() for record in records]
     layout = next((contents.layout for contents in all_contents if contents.layout), None)
     old = layout and _restore(layout, source)
@@ -88,14 +88,13 @@ def move_past_spacing(records: list[bytes], source: Source) -> list[bytes] | Non
     pairs = list(zip(old.directives, source.directives, strict=True))
     firsts = {old.line_at(was.end) + 1: source.line_at(now.end) + 1 for was, now in pairs}
     ends = {old.line_at(was.start): source.line_at(now.start) for was, now in pairs}
-    moved = (
+    return [
         move(contents, source, place, place)._replace(
             inactive=[(firsts[first], ends[end]) for first, end in contents.inactive],
             layout=contents.layout and layout_of(source),
         )
         for contents in all_contents
-    )
-    return list(map(encode_record, moved))
+    ]
 
 
 def _restore(layout: bytes, source: Source) -> Source | None:
@@ -118,5 +117,6 @@ def _tokens(source: Source) -> tuple[list[bytes], list[tuple[int, int]], list[bo
 
 def _depends_on_lines(contents: Contents) -> bool:
     """A name that a macro made and that ends in a number may have come from __LINE__."""
-    made = {symbol for symbol, *_, roles, _ in contents.occurrences if roles & Role.EXPANDED and roles & Role.DECLARES}
+    rows = zip(*contents.occurrences, strict=True)
+    made = {symbol for symbol, *_, roles, _ in rows if roles & Role.EXPANDED and roles & Role.DECLARES}
     return any(d.symbol in made and any(map(str.isdigit, d.name)) for d in contents.declarations)

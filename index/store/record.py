@@ -4,21 +4,25 @@ A header can mean different things in different units, so a file may have severa
 """
 
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import accumulate, chain, repeat, starmap
-from operator import add, lshift, sub
+from itertools import chain, repeat
+from operator import sub
 from struct import Struct as Packer
 from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 
-from xrefd.index.model import KIND_MASK, NAME_SHIFT, Declaration, Kind, Span, Symbol, encode
+from xrefd.index.model import KIND_MASK, NAME_SHIFT, Declaration, Kind, Span, Symbol
 
 # line, column, length, roles, scope. The scope is 1 + the number of the enclosing declaration, or 0.
 Row: TypeAlias = tuple[int, int, int, int, int]
 Link: TypeAlias = tuple[int, Symbol, Symbol]  # a Relation, its subject and its object
+Columns: TypeAlias = Sequence[Any]  # six lists or arrays: the symbols, then each part of their Rows
+
+
+def as_columns(occurrences: Iterable[tuple[int, ...]]) -> Columns:
+    return list(zip(*occurrences, strict=True)) or [()] * 6
 
 
 class Contents(NamedTuple):
@@ -26,7 +30,7 @@ class Contents(NamedTuple):
 
     path: str
     content: int  # the digest of the file's bytes
-    occurrences: list[tuple[Symbol, int, int, int, int, int]]  # a symbol, then a Row
+    occurrences: Columns
     declarations: list[Declaration]
     links: Iterable[Link] = ()
     inactive: Sequence[tuple[int, int]] = ()  # lines that the preprocessor skipped: the first, and the one after
@@ -43,21 +47,11 @@ def _packer(layout: str) -> Packer:
     return Packer(layout)
 
 
-def _layout(columns: Iterable[Sequence[int]]) -> str:
-    widths = ["B" if most < 1 << 8 else "H" if most < 1 << 16 else "I" for most in map(max, columns)]
-    return "=" + ("".join(widths) or "B")
-
-
 class Table(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """Rows of numbers, each column as narrow as its largest value allows."""
 
     layout: str
     data: memoryview
-
-    @classmethod
-    def pack(cls, rows: Sequence[tuple[int, ...]]) -> "Table":
-        layout = _layout(zip(*rows, strict=True))
-        return cls(layout, memoryview(b"".join(starmap(_packer(layout).pack, rows))))
 
     def __len__(self) -> int:
         return len(self.data) // _packer(self.layout).size
@@ -190,7 +184,7 @@ class Record(msgspec.Struct, array_like=True, frozen=True, gc=False):
         return Contents(
             self.path,
             self.content,
-            [(symbol, *row) for symbol, row in self.occurrences()],
+            as_columns((symbol, *row) for symbol, row in self.occurrences()),
             self.declarations(),
             [(relation, symbols[subject], symbols[target]) for relation, subject, target in self.links],
             self.inactive,
@@ -204,58 +198,3 @@ class Record(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
 
 decode_record = msgspec.msgpack.Decoder(Record).decode
-
-
-def encode_record(contents: Contents) -> bytes:
-    """Equal contents give equal bytes, in whatever order they were found."""
-    links = sorted(set(contents.links))
-    declarations = contents.declarations
-    order = sorted(range(len(declarations)), key=lambda n: (declarations[n].symbol, declarations[n].name_span))
-    scopes = [0] * (len(order) + 1)
-    for new, old in enumerate(order, 1):
-        scopes[old + 1] = new
-    owners, *columns, old_scopes = zip(*contents.occurrences, strict=True) if contents.occurrences else [()] * 6
-    counts = Counter(owners)
-    symbols = sorted(
-        {*counts, *contents.mentions, *[d.symbol for d in declarations], *[s for link in links for s in link[1:]]}
-    )
-    places = dict(zip(symbols, range(len(symbols)), strict=True))
-    rows = _pack_rows(list(map(places.__getitem__, owners)), [*columns, list(map(scopes.__getitem__, old_scopes))])
-    declared, names = _pack_declarations([declarations[number] for number in order], places)
-    record = Record(
-        encode(contents.path),
-        contents.content,
-        memoryview(Packer(f"={len(symbols)}Q").pack(*symbols)),
-        Table.pack(list(zip(accumulate(map(counts.__getitem__, symbols), initial=0), strict=True))),
-        rows,
-        declared,
-        memoryview(names),
-        Table.pack([(relation, places[subject], places[target]) for relation, subject, target in links]),
-        list(contents.inactive),
-        dict(sorted(contents.wide.items())),
-        contents.system,
-        contents.supplement,
-        contents.shares_locals,
-        memoryview(contents.layout),
-    )
-    return msgspec.msgpack.encode(record)
-
-
-def _pack_rows(places: list[int], columns: list[Sequence[int]]) -> Table:
-    """Sorted by symbol, then by position. This is most of the work for a generated file, so no step loops in Python."""
-    layout = _layout(columns if places else [])
-    packed = list(map(_packer(layout).pack, *columns))
-    order = list(range(len(places)))
-    for key in (list(map(add, map(lshift, columns[0], repeat(32)), columns[1])), places):
-        order.sort(key=key.__getitem__)
-    return Table(layout, memoryview(b"".join(map(packed.__getitem__, order))))
-
-
-def _pack_declarations(declarations: list[Declaration], places: dict[Symbol, int]) -> tuple[Table, bytes]:
-    rows, names = [], bytearray()
-    for declaration in declarations:
-        name, (line, column, _, end) = declaration.qualified.encode(), declaration.name_span
-        head = places[declaration.symbol], declaration.traits, len(names), len(name), line, column, end - column
-        rows.append(head + declaration.extent)
-        names += name + b"\n"
-    return Table.pack(rows), bytes(names)

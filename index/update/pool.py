@@ -21,6 +21,7 @@ OnResult: TypeAlias = Callable[[Result], None]
 _decode = msgspec.msgpack.Decoder(Result).decode
 _ENVIRONMENT = {
     "LIBCLANG_NOTHREADS": "1",  # or each callback comes from a thread that Python has to adopt
+    "OPENBLAS_NUM_THREADS": "1",  # or importing numpy starts a thread for each core
     "PYTHONHASHSEED": "0",  # workers share their records under fingerprints made with hash()
     # Parsing asks for memory and gives it back all the time. Keeping it, in huge pages, saves a fifth of the time.
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1:glibc.malloc.mmap_threshold=33554432"

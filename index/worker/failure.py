@@ -8,7 +8,8 @@ from xrefd.index.layers.search import Resolver, header_name
 from xrefd.index.limits import MOST_FILE_BYTES
 from xrefd.index.source import INCLUDES, Source
 from xrefd.index.store.entries import UnitEntry
-from xrefd.index.store.record import Contents, encode_record
+from xrefd.index.store.packing import encode_record
+from xrefd.index.store.record import Contents, as_columns
 from xrefd.index.worker.built import as_part
 from xrefd.index.worker.jobs import Indexed
 
@@ -19,7 +20,7 @@ def failed_unit(command: Command, reason: str) -> Indexed:
     paths = [command.file, *(os.path.realpath(path) for _, path in command.forced if os.path.isfile(path))]
     for path in paths:  # grows as it is walked
         source = Source.read(path)
-        parts.append(as_part(encode_record(Contents(path, source.digest, [], [], supplement=True))))
+        parts.append(as_part(encode_record(Contents(path, source.digest, as_columns([]), [], supplement=True))))
         for directive in source.directives if len(source.data) <= MOST_FILE_BYTES else ():
             if directive.keyword in INCLUDES and (header := header_name(source, directive)):
                 found = resolver.beside(path, header) or resolver.searched(command.search, header)

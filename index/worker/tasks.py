@@ -20,6 +20,7 @@ from xrefd.index.limits import MOST_FILE_BYTES
 from xrefd.index.source import Source
 from xrefd.index.store.entries import UnitEntry
 from xrefd.index.store.moving import move_past_spacing
+from xrefd.index.store.packing import encode_record
 from xrefd.index.worker import jobs
 from xrefd.index.worker.built import Built, Shelf, as_part, parts_of, precompiled
 from xrefd.index.worker.failure import failed_unit
@@ -56,7 +57,11 @@ class Tasks:
                 return failed_unit(job.command, job.failure)
             case jobs.MoveJob():
                 moved = move_past_spacing(job.records, Source.read(job.path))
-                return jobs.Parts(list(map(as_part, moved))) if moved else jobs.Failed("its code has changed")
+                return (
+                    jobs.Parts([as_part(encode_record(each)) for each in moved])
+                    if moved
+                    else jobs.Failed("its code has changed")
+                )
 
     def _index(self, job: jobs.UnitJob) -> jobs.Result:
         command, names, started = job.command, job.layers, time.time_ns()

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import importlib
 import logging
+import os
 import sys
 from typing import Any
 
@@ -12,6 +13,7 @@ import attrs
 
 def serve(databases: list[str], jobs: int) -> int:
     gc.disable()  # importing makes no garbage
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or importing numpy starts a thread for each core
     _import_protocol_types()
     from xrefd.server.lsp.factory import run
 
