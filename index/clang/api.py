@@ -30,7 +30,7 @@ typedef struct { P sources; P options; unsigned raw; } Location;
 typedef struct { P sources; P options; unsigned begin; unsigned end; } Range;
 typedef struct { unsigned count; Range *ranges; } RangeList;
 typedef struct { const char *name; const char *contents; unsigned long length; } UnsavedFile;
-typedef struct { P unused[6]; P declaration; P reference; } IndexerCallbacks;
+typedef struct { P stop; P unused[5]; P declaration; P reference; } IndexerCallbacks;
 typedef int (*CursorVisitor)(Cursor, Cursor, P);
 typedef int (*MemberVisitor)(Cursor, P);
 typedef void (*InclusionVisitor)(P, Location *, unsigned, P);

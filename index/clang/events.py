@@ -2,13 +2,14 @@
 
 import ctypes
 from struct import Struct
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from xrefd.index.clang import cursors
 from xrefd.index.clang.api import ffi, lib
+from xrefd.index.clang.inclusions import MACRO_BIT, Inclusions
 from xrefd.index.clang.parse import Parsed, indexing_action
 
 _LOCAL_SYMBOLS, _TEMPLATE_INSTANTIATIONS = 0x2, 0x4
@@ -38,6 +39,22 @@ _ENTITY_NAME, _ENTITY_USR, _ENTITY_NODE, _CONTAINER_NODE = 2, 3, 5, 1  # offsets
 _CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_size_t, ctypes.c_size_t)  # a call takes half as long as with cffi
 _MIXERS = np.array([0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x3C79AC492BA7B653, 0x1C69B3F74AC4AE35])  # for a hash
 _VARIABLES = frozenset({cursors.VARIABLE, cursors.PARAMETER})
+_LONG_BYTES = 200
+
+# After each report the indexer asks whether to stop. A yes after a local's declaration only keeps it from walking
+# the initialiser, which it is about to do a second time anyway. getc() on /dev/zero says no without a call into
+# Python, and ungetc() makes it say yes once.
+_libc = ctypes.CDLL(None)
+_libc.fopen.restype = ctypes.c_size_t
+_zeros = _libc.fopen(b"/dev/zero", b"r")
+
+
+def _address(pointer: Any) -> int:
+    return int(ffi.cast("P", pointer))
+
+
+# Called so that it keeps Python's lock, which each callback would otherwise take and give back.
+_index_unit = ctypes.PYFUNCTYPE(ctypes.c_int, *[ctypes.c_size_t] * 6)(_address(lib.clang_indexTranslationUnit))
 
 
 class Events(NamedTuple):
@@ -48,7 +65,7 @@ class Events(NamedTuple):
     usrs: dict[Node, bytes]
 
 
-def run_indexer(parsed: Parsed) -> Events:
+def run_indexer(parsed: Parsed, inclusions: Inclusions) -> Events:
     uses = bytearray()
     declared: dict[Node, Declared] = {}
     locals_: dict[Node, Local] = {}
@@ -77,6 +94,8 @@ def run_indexer(parsed: Parsed) -> Events:
             known[around] = _read_cursor(memory, container)
         if kind in _VARIABLES and known[around][0] in cursors.FUNCTIONS:
             locals_[node] = location, node, kind, around, string(words[(entity >> 3) + _ENTITY_NAME]).value
+            if kind == cursors.VARIABLE and location < MACRO_BIT and _is_long_and_last(inclusions, info):
+                _libc.ungetc(1, ctypes.c_void_p(_zeros))
             return
         target = words[(entity >> 3) + _ENTITY_NODE]
         known[target] = _read_cursor(memory, entity + _ENTITY_CURSOR)
@@ -85,17 +104,26 @@ def run_indexer(parsed: Parsed) -> Events:
         inner = as_container and words[(as_container >> 3) + _CONTAINER_NODE]
         declared[node] = location, target, _read_cursor(memory, info + _DECLARED_CURSOR), around, defines, inner
 
-    handlers = {"declaration": _CALLBACK(on_declaration), "reference": _CALLBACK(on_use)}
+    handlers = {"stop": _libc.getc_unlocked, "declaration": _CALLBACK(on_declaration), "reference": _CALLBACK(on_use)}
     addresses = {name: ctypes.cast(handler, ctypes.c_void_p).value for name, handler in handlers.items()}
     callbacks = ffi.new("IndexerCallbacks *", addresses)
     options = _LOCAL_SYMBOLS | _TEMPLATE_INSTANTIATIONS
-    lib.clang_indexTranslationUnit(indexing_action, 0, callbacks, ffi.sizeof(callbacks[0]), options, parsed.handle)
+    _index_unit(indexing_action, _zeros, _address(callbacks), ffi.sizeof(callbacks[0]), options, parsed.handle)
     events = Events(
         _distinct(np.frombuffer(uses, np.int64).reshape(-1, 6)), list(declared.values()), locals_, known, usrs
     )
     uses.clear()  # the callbacks are part of cycles, and would keep these
     declared.clear()
     return events
+
+
+def _is_long_and_last(inclusions: Inclusions, info: int) -> bool:
+    """Of a local variable. Stopping at the a in `int a, b;` would lose b."""
+    extent = lib.clang_getCursorExtent(_read_cursor(_MEMORY, info + _DECLARED_CURSOR))
+    if not extent.begin + _LONG_BYTES < extent.end < MACRO_BIT:
+        return False
+    inclusion, end = inclusions.locate(extent.end)
+    return inclusion.source.data.startswith(b";", end)
 
 
 def _distinct(uses: UseTable) -> UseTable:

@@ -91,7 +91,7 @@ class _Extraction:
     def __init__(self, parsed: Parsed, inclusions: Inclusions, layers: list[LayerNames]) -> None:
         self._parsed, self._inclusions = parsed, inclusions
         self._preprocessing = Preprocessing(inclusions)
-        events = run_indexer(parsed)
+        events = run_indexer(parsed, inclusions)
         names = Names(layers, [inclusion.source for inclusion in inclusions.own], events)
         self._unit = unit = Unit(parsed.handle, parsed.command.language, inclusions, events, names)
         self._classes = Classes(unit)

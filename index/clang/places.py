@@ -6,7 +6,10 @@ from xrefd.index.clang.stretches import Stretches
 from xrefd.index.source import Source, decode, once_per_source
 from xrefd.index.store.packing import Numbers
 
-_IS_WORD = np.array([bytes([byte]).isalnum() or byte == ord("_") for byte in range(256)])
+_OTHER, _DIGIT, _LETTER = range(3)
+_CLASSES = bytes(
+    _DIGIT if byte in b"0123456789" else _LETTER * bytes([byte]).replace(b"_", b"a").isalpha() for byte in range(256)
+)
 
 
 @once_per_source
@@ -33,9 +36,9 @@ def spans(source: Source, offsets: Numbers, lengths: Numbers) -> tuple[Numbers, 
 
 
 def word_starts(source: Source, stretches: Stretches) -> Numbers:
-    """Of the words and numbers in those parts of the code."""
-    edges = [edge for stretch in stretches for edge in stretch] or [0, 0]
-    is_word = _IS_WORD.take(np.frombuffer(source.code, np.uint8)[edges[0] : edges[-1]])
-    is_word[1:] &= ~is_word[:-1]
-    starts: Numbers = np.flatnonzero(is_word) + edges[0]
-    return starts.compress(np.searchsorted(edges, starts, "right") % 2 == 1)
+    """Of the identifiers in those parts of the code."""
+    found = [np.zeros(0, np.int64)]
+    for start, end in stretches:
+        classes = np.frombuffer(b"\0" + source.code[start:end].translate(_CLASSES), np.uint8)
+        found.append(np.flatnonzero((classes[1:] == _LETTER) & (classes[:-1] == _OTHER)) + start)
+    return np.concatenate(found)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from xrefd.index.layers.layer import Visit
 from xrefd.index.layers.search import header_name
 from xrefd.index.model import KIND_MASK, Kind, Role, Symbol, Trait, split_qualified
-from xrefd.index.source import IDENTIFIER, INCLUDES, Directive, Macro, Source, words
+from xrefd.index.source import IDENTIFIER, INCLUDES, Directive, Macro, Source, once_per_source, words
 from xrefd.index.store.record import Record
 
 _LOOKED_UP = frozenset({Kind.FUNCTION, Kind.CLASS, Kind.ENUM, Kind.TYPEDEF, Kind.VARIABLE, Kind.UNRESOLVED_NAME})
@@ -18,7 +18,7 @@ _NOT_AT_NAMESPACE_SCOPE = Trait.MEMBER | Trait.IN_FUNCTION | Trait.BORROWED
 _TESTS = frozenset({b"ifdef", b"ifndef", b"elifdef", b"elifndef"})
 _INERT = _TESTS | {b"define", b"undef", b"else", b"endif"}
 _INVOKED = re.compile(rb"\b(\w++)\s*(?=\()|[(,]\s*(\w++)\s*(?=[,)])")
-_USING = re.compile(rb"\busing\s+(?:namespace\s+(?:\w*\s*::\s*)*(\w+)|(?:\w*\s*::\s*)+(\w+))\s*;")
+_USING = re.compile(rb"using(?<!\wusing)\s+(?:namespace\s+(?:\w*\s*::\s*)*(\w+)|(?:\w*\s*::\s*)+(\w+))\s*;")
 _STACKED_MACRO = re.compile(rb'\s*p(?:ush|op)_macro\s*\(\s*"(\w+)"')
 
 
@@ -175,7 +175,7 @@ def _add_symbols(segment: Segment, lines: range, visit: Visit, record: Record) -
                 segment.statics.add(symbol)
     if not record.system:
         _add_bindings(segment, lines, record)
-        if b"using" in segment.source.code:
+        if _usings(segment.source):
             _add_usings(segment, lines, record)
 
 
@@ -194,15 +194,20 @@ def _is_looked_up(kind: int, roles: int) -> bool:
     return kind in _LOOKED_UP or (kind == Kind.METHOD and bool(roles & Role.IMPLICIT))
 
 
+@once_per_source
+def _usings(source: Source) -> list[tuple[int, bytes]]:
+    """The line of each, and what it names."""
+    return [(source.line_at(using.start()), using[1] or using[2]) for using in _USING.finditer(source.code)]
+
+
 def _add_usings(segment: Segment, lines: range, record: Record) -> None:
     source, symbols = segment.source, record.symbols
     scopes = (scope for scope, row in enumerate(record.declared, 1) if symbols[row[0]] & KIND_MASK == Kind.NAMESPACE)
     namespaces = list(map(record.declaration, scopes))
-    for using in _USING.finditer(source.code, 0, source.line_starts[lines.stop]):
-        line = source.line_at(using.start())
-        if not any(first <= line < end for first, end in record.inactive):
-            segment.opens.add(using[1] or using[2])
+    for line, name in _usings(source):
+        if line < lines.stop and not any(first <= line < end for first, end in record.inactive):
+            segment.opens.add(name)
             if line in lines and not any(row[4] for _, row in record.on_line(line)):
                 around = [d for d in namespaces if d.extent.line <= line <= d.extent.end_line]
                 home = max(around, key=lambda namespace: namespace.extent).name.encode() if around else b""
-                segment.usings.add((home, using[1] or using[2]))
+                segment.usings.add((home, name))

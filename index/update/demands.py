@@ -11,6 +11,7 @@ from xrefd.index.commands.languages import is_source
 from xrefd.index.store.entries import Part, UnitKey
 from xrefd.index.store.snapshot import Snapshot
 from xrefd.index.store.store import Store
+from xrefd.index.update.batch import Batch, OnEnd
 from xrefd.index.update.changes import content_now
 from xrefd.index.update.indexer import Indexer
 from xrefd.index.update.pool import Pool
@@ -29,7 +30,7 @@ class Wishes:
 
     def __init__(self) -> None:
         self.open: dict[str, None] = {}  # the most recently used comes last
-        self.waiting: dict[str, list[Future[None]]] = {}
+        self.waiting: dict[str, list[Future[None]]] = {}  # a file that was only opened has no future
         self.previews: dict[str, tuple[dict[str, bytes], OnPreview]] = {}
         self.is_active = False
 
@@ -77,26 +78,42 @@ class Demands:
         keys = [key for path in reversed(self._wishes.open) for key in self._units.of_file.get(path, ())]
         return {key: self._units.commands[key] for key in keys}
 
-    def start(self) -> None:
-        wishes, indexer = self._wishes, self._indexer
+    def start(self, batch: Batch | None) -> None:
+        """What somebody waits for, and what takes only a moment."""
+        wishes = self._wishes
         if wishes.is_active:
             wishes.is_active = False
             self._preambles.touch()
-        waited_for = [key for path in wishes.waiting for key in self._units.of_file.get(path, ())]
-        urgent = dict.fromkeys([*waited_for, *self._through.values()])
-        for key in urgent | dict.fromkeys(self.open_units()):
+        asked_about = (path for path, requests in wishes.waiting.items() if requests)
+        waited_for = [key for path in asked_about for key in self._units.of_file.get(path, ())]
+        for key in (*waited_for, *self._through.values()):
             # One more than the pool's size, so that a unit that hangs cannot hold up a request for another.
-            has_room = self._running < self._pool.size + (key in urgent)
-            if key in indexer.outstanding and key not in indexer.running and has_room:
-                self._running, self._last_start = self._running + 1, time.monotonic()
-                indexer.start(key, self._preambles.chain(key), partial(self._on_end, key), True)
+            self._start_unit(key, batch, self._pool.size + 1)
+        for key in filter(self._preambles.chain, self.open_units()):
+            self._start_unit(key, batch, self._pool.size)
         if wishes.previews and self._preview:
             self._pool.interrupt(lambda task: task.job is self._preview and task.seconds > _MOST_PREVIEW_SECONDS, "")
         if wishes.previews and not self._preview and not self.is_hurrying:
             self._start_preview(*wishes.previews.popitem())
 
-    def _on_end(self, key: UnitKey, result: Result | None) -> None:
+    def start_open(self, batch: Batch | None) -> None:
+        for key in self.open_units():
+            if not (batch and batch.will_start_soon(key)):
+                self._start_unit(key, batch, self._pool.size)
+
+    def _start_unit(self, key: UnitKey, batch: Batch | None, most_running: int) -> None:
+        indexer = self._indexer
+        if key in indexer.outstanding and key not in indexer.running and self._running < most_running:
+            self._running, self._last_start = self._running + 1, time.monotonic()
+            layers, on_end = self._preambles.chain(key), None
+            if not layers and batch and (handed := batch.hand_over(key)):
+                layers, on_end = handed
+            indexer.start(key, layers, partial(self._on_end, key, on_end), True)
+
+    def _on_end(self, key: UnitKey, tell_batch: OnEnd | None, result: Result | None) -> None:
         self._running -= 1
+        if tell_batch:
+            tell_batch(result)
         self._check_preamble(key, result)
 
     def _check_preamble(self, key: UnitKey, result: Result | None) -> None:

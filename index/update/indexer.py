@@ -3,7 +3,6 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from xrefd.index.source import digest
 from xrefd.index.stamps import Stamp, has_changed_since, stamp_of
 from xrefd.index.store.entries import UnitKey
 from xrefd.index.store.store import Store
-from xrefd.index.update.batch import Built
+from xrefd.index.update.batch import Built, OnEnd
 from xrefd.index.update.commit import Commit, Finished, Reading
 from xrefd.index.update.pool import Pool, Task
 from xrefd.index.update.scan import store_moved
@@ -31,7 +30,7 @@ _WORTH_INTERRUPTING_SECONDS = 1  # a shorter parse costs less than a new worker
 class _Attempt(NamedTuple):
     key: UnitKey
     layers: list[Built]
-    on_end: Callable[[Result | None], None]
+    on_end: OnEnd
     urgent: bool
     started_ns: int
     source_stamp: Stamp
@@ -71,7 +70,7 @@ class Indexer:
         self,
         key: UnitKey,
         layers: list[Built],
-        on_end: Callable[[Result | None], None],
+        on_end: OnEnd,
         urgent: bool,
         may_refuse: bool = False,
     ) -> None:
@@ -89,7 +88,8 @@ class Indexer:
         self.running.add(key)
         job = UnitJob(self._units.commands[key], [layer.name for layer in layers], may_refuse=may_refuse)
         attempt = _Attempt(key, layers, on_end, urgent, time.time_ns(), stamp_of(job.command.file))
-        self._pool.submit(job, partial(self._on_result, attempt, job), light=urgent and bool(layers), urgent=urgent)
+        light = any(layer.is_preamble for layer in layers)
+        self._pool.submit(job, partial(self._on_result, attempt, job), light=light, urgent=urgent)
 
     def _on_result(self, attempt: _Attempt, job: UnitJob | FailureJob, result: Result) -> None:
         if isinstance(result, Failed) and result.is_fatal:

@@ -55,7 +55,7 @@ class Preambles:
 
     def _on_built(self, key: UnitKey, name: str, result: Result) -> None:
         if isinstance(result, Parts) and key in self._built:
-            self._built[key] = Built(name, result.parts)
+            self._built[key] = Built(name, result.parts, is_preamble=True)
         else:
             self._scratch.remove(name)
 

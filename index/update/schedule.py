@@ -64,8 +64,9 @@ class Schedule:
     def serve(self) -> None:
         """Release those whose files are stored, and set workers to the rest."""
         self._demands.settle(self._batch.includers if self._batch else None)
-        self._demands.start()
+        self._demands.start(self._batch)
         self._advance_batch()
+        self._demands.start_open(self._batch)
 
     def _commit(self) -> None:
         if not self._wishes.waiting:
@@ -111,7 +112,7 @@ class Schedule:
     def _advance_batch(self) -> None:
         indexer = self.indexer
         if self._batch:
-            self._batch.advance(indexer.start)
+            self._fill_workers(self._batch)
             if not self._batch.is_done:
                 return
             self._end_batch()
@@ -123,7 +124,11 @@ class Schedule:
             commands = {key: command for key, command in self.units.commands.items() if key in waiting}
             self._pool.prepare(len(commands))
             self._batch = Batch(commands, self._pool, self._scratch, self._policy)
-            self._batch.advance(indexer.start)
+            self._fill_workers(self._batch)
+
+    def _fill_workers(self, batch: Batch) -> None:
+        batch.prefer(self._demands.open_units())
+        batch.advance(self.indexer.start)
 
     def _end_batch(self) -> None:
         if self._batch:

@@ -66,9 +66,9 @@ class Updater:
         if self._schedule:
             self._schedule.look(paths)
 
-    def demand(self, path: str, done: Future[None]) -> None:
+    def demand(self, path: str, *done: Future[None]) -> None:
         """Index the file before all else. `done` gets its result once the index has the file as it is on disk."""
-        self.wishes.waiting.setdefault(path, []).append(done)
+        self.wishes.waiting.setdefault(path, []).extend(done)
         self._has_failed = False  # the user may have mended the cause
         if self._schedule:
             self._schedule.look_first(path)

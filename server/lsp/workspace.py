@@ -62,7 +62,7 @@ class Workspace:
 
     def opened(self, path: str) -> None:
         self.updater.call(self.updater.wishes.opened, path)
-        self._demand(path)
+        self.updater.call(self.updater.demand, path)
         self.edited(path)
 
     def edited(self, path: str) -> None:
