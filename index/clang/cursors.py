@@ -40,7 +40,7 @@ ARRAY_TYPES: Final = frozenset({112, 114, 115, 116})
 COMPARISONS, ASSIGNMENT, COMMA = range(10, 17), 22, 33  # binary operators
 ADDRESS_OF, DEREFERENCE = 5, 6  # unary operators
 
-STOP, NEXT, DESCEND = range(3)  # what a visitor answers
+NEXT, DESCEND = 1, 2  # what a visitor answers
 
 # Making a C callback is slow, so one of each serves every visit, and a stack holds the Python visitors.
 _visitors: list[Callable[..., int]] = []

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from xrefd.index.clang.identity import Entity
 from xrefd.index.clang.inclusions import Inclusion
-from xrefd.index.clang.places import positions, spans
+from xrefd.index.clang.places import positions, spans, word_starts
 from xrefd.index.clang.stretches import Stretches
 from xrefd.index.model import (
     FUNCTIONS,
@@ -107,6 +107,11 @@ class Draft:
         if self.plain_uses is not None:
             covered[self.plain_uses.offsets] = True
         return covered
+
+    def uncovered_words(self, stretches: Stretches) -> Numbers:
+        """The offsets of the identifiers there at which no occurrence starts."""
+        starts = word_starts(self.source, stretches)
+        return starts.compress(~self.covered()[starts])
 
     def add(self, offset: int, entity: Entity, roles: int, owner: Symbol = 0) -> int:
         """Record an occurrence, and return its length. `owner` is its function, where clang says."""

@@ -20,7 +20,7 @@ PlainCursor: TypeAlias = tuple[int, int, Node, int, int]  # cffi takes it wherev
 # location, what is named, roles, the declaration around it, the expression's cursor kind, the expression
 Use: TypeAlias = tuple[int, Node, int, Node, int, Node]
 UseTable: TypeAlias = NDArray[np.int64]  # a row for each Use, by location
-LOCATION, TARGET, ROLES, AROUND, CURSOR_KIND = range(5)  # its columns
+LOCATION, TARGET, ROLES, AROUND, CURSOR_KIND, EXPRESSION = range(6)  # its columns
 # A use's location is always in a file. That of a declaration may be in a macro's expansion.
 # location, the canonical declaration, this one, its semantic parent, whether it is a definition, itself as a parent
 Declared: TypeAlias = tuple[int, Node, PlainCursor, Node, int, Node]

@@ -83,7 +83,8 @@ class _Meanings(dict[Node, bytes | Symbol]):
 
     def __missing__(self, node: Node) -> bytes | Symbol:
         usr = self._unit.events.usrs.get(node, b"c:@")  # a local has only its place
-        meaning = self[node] = usr if usr.startswith(b"c:@") or is_local(usr) else self._unit.entities[node].symbol
+        is_plain = usr.startswith(b"c:@") and not usr[-1:].isdigit()  # a number may come from __COUNTER__
+        meaning = self[node] = usr if is_plain or is_local(usr) else self._unit.entities[node].symbol
         return meaning
 
 
@@ -97,7 +98,7 @@ class _Extraction:
         self._classes = Classes(unit)
         self._declarations = Declarations(unit, self._classes)
         self._uses = Uses(unit, self._classes, self._declarations)
-        self._outline = Outline(unit)
+        self._outline = Outline(unit, self._preprocessing.declarations)
         self._walker = Walker(unit, self._classes, self._declarations, parsed.command.options)
         self._sieve = Sieve(unit, names.macros, parsed.command.options)
         self._meanings = _Meanings(unit)

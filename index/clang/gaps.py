@@ -16,7 +16,6 @@ from xrefd.index.clang.draft import Draft, Sign
 from xrefd.index.clang.finding import Finder
 from xrefd.index.clang.identity import Entity, named, place_identity, unresolved
 from xrefd.index.clang.inclusions import Inclusion
-from xrefd.index.clang.places import word_starts
 from xrefd.index.clang.stretches import Stretches
 from xrefd.index.clang.unit import Unit
 from xrefd.index.model import Kind, Role
@@ -55,8 +54,7 @@ def _compiled(draft: Draft) -> Stretches:
 
 
 def _uncovered_words(draft: Draft) -> list[re.Match[bytes]]:
-    starts = word_starts(draft.source, _compiled(draft))
-    words = map(partial(_WORD.match, draft.source.code), starts[~draft.covered()[starts]].tolist())
+    words = map(partial(_WORD.match, draft.source.code), draft.uncovered_words(_compiled(draft)).tolist())
     return [word for word in words if word and word[0] not in _RESERVED]
 
 

@@ -56,6 +56,10 @@ def unresolved(name: bytes, qualifier: bytes = b"") -> Entity:
     return Entity(unresolved_symbol(name, qualifier), Kind.UNRESOLVED_NAME, name, False, b"", None)
 
 
+def is_operator(name: bytes) -> bool:
+    return name.startswith(b"operator") and not name[8:9].isalnum() and name[8:9] != b"_"
+
+
 def place_identity(inclusion: Inclusion, offset: int) -> bytes:
     source = inclusion.source
     return b"%s:%d" % (source.raw_path, source.rank(offset))

@@ -12,12 +12,13 @@ from xrefd.index.clang.api import Cursor, lib
 from xrefd.index.clang.draft import Draft, Found
 from xrefd.index.clang.events import Node
 from xrefd.index.clang.inclusions import Inclusion, Inclusions
+from xrefd.index.clang.places import is_within
 from xrefd.index.clang.stretches import Stretches
 from xrefd.index.layers.layer import LAYER_SUFFIX
 from xrefd.index.model import LARGE_INACTIVE_CODE, Kind, Role, Symbol, Trait, file_symbol, macro_symbol, make_symbol
 from xrefd.index.source import CONDITIONALS, IDENTIFIER, KEYWORDS, Directive, Macro, words
 
-_BARE_ARGUMENT = re.compile(rb"[(,]\s*([A-Za-z_]\w*)\s*(?=[,)])")
+_LAST_OF_ARGUMENT = re.compile(rb"(\w++)\s*+[,)]")
 _HEADER_NAME = re.compile(rb'"[^"\n]*"|<[^>\n]*>|\w+')
 _MOST_INACTIVE_BYTES = 1 << 16  # beyond this a query searches the text instead; generated files skip megabytes
 
@@ -33,13 +34,15 @@ class Preprocessing:
         self._inclusions = inclusions
         self.definitions: dict[Inclusion, list[int]] = defaultdict(list)
         self.uses: dict[Inclusion, list[tuple[int, int, Symbol]]] = defaultdict(list)  # start, end, macro
+        self.declarations: list[Cursor] = []  # at file scope: libclang lists them only after the whole record
         self._defined: dict[Node, tuple[Symbol, Symbol]] = {}
         c.visit(inclusions.root, self._visit)
 
     def _visit(self, cursor: Cursor) -> int:
         kind = cursor.kind
         if kind not in (c.MACRO_EXPANSION, c.MACRO_DEFINITION, c.INCLUDE):
-            return c.STOP  # the record comes before all declarations
+            self.declarations.append(c.keep(cursor))
+            return c.NEXT
         extent = lib.clang_getCursorExtent(cursor)
         inclusion, offset = self._inclusions.locate(extent.begin)
         if kind == c.MACRO_DEFINITION:
@@ -91,12 +94,19 @@ class Preprocessing:
 
 def add_bare_arguments(draft: Draft) -> None:
     """Call this last. In LIST(DECLARE), clang records no use of DECLARE, as it expands only later."""
-    taken, code = draft.covered().data, draft.source.code
-    for start, end in draft.expanded:
-        for argument in _BARE_ARGUMENT.finditer(code, start, end):
-            if not taken[argument.start(1)] and argument[1] not in KEYWORDS:
-                symbol = _bare(_MACRO_NAME, argument[1])
-                draft.put(argument.start(1), len(argument[1]), symbol, Role.USE | Role.CANDIDATE)
+    if not draft.expansions:
+        return
+    code, starts = draft.source.code, draft.uncovered_words(draft.unskipped)
+    for start in starts[is_within(starts, draft.expanded)].tolist():
+        word = _LAST_OF_ARGUMENT.match(code, start)
+        if word and word[1] not in KEYWORDS and _starts_argument(code, start):
+            draft.put(start, len(word[1]), _bare(_MACRO_NAME, word[1]), Role.USE | Role.CANDIDATE)
+
+
+def _starts_argument(code: bytes, offset: int) -> bool:
+    while code[offset - 1 : offset].isspace():
+        offset -= 1
+    return code[offset - 1] in b"(,"
 
 
 def _add_definition(draft: Draft, macro: Macro) -> None:

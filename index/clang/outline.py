@@ -10,32 +10,32 @@ from xrefd.index.clang.unit import INSTANTIATED, Unit
 
 
 class Outline:
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: Unit, declarations: list[Cursor]) -> None:
         self._unit = unit
         self.roots: dict[Inclusion, list[Cursor]] = defaultdict(list)
         self.instances: list[Cursor] = []  # of the project's own functions
         self._names: dict[Inclusion, list[int]] = defaultdict(list)  # the offset of each root's name
         self._blocks: dict[Inclusion, list[tuple[int, int]]] = defaultdict(list)  # namespaces and extern "C" blocks
-        c.visit(unit.inclusions.root, self._visit)
+        for cursor in declarations:
+            self._add(cursor)
 
-    def _visit(self, cursor: Cursor) -> int:
+    def _add(self, cursor: Cursor) -> None:
         kind, unit = cursor.kind, self._unit
-        if c.MACRO_DEFINITION <= kind <= c.INCLUDE:
-            return c.NEXT
         if kind in c.FUNCTIONS and unit.owners.of(cursor) == INSTANTIATED:
             if not unit.is_system(cursor):
-                self.instances.append(c.keep(cursor))
-            return c.NEXT
+                self.instances.append(cursor)
+            return
         inclusion, offset = unit.inclusions.locate_cursor(cursor)
         if inclusion.system or not inclusion.own:
-            return c.NEXT
+            return
         if kind not in c.NAMESPACES:
-            self.roots[inclusion].append(c.keep(cursor))
+            self.roots[inclusion].append(cursor)
             self._names[inclusion].append(offset)
-            return c.NEXT
+            return
         start, end = unit.inclusions.extent(cursor, inclusion, offset)
         self._blocks[inclusion].append((start, end if end > offset else len(inclusion.source.data)))
-        return c.DESCEND
+        for inner in c.children(cursor):
+            self._add(inner)
 
     def is_inside_declaration(self, inclusion: Inclusion, offset: int) -> bool:
         names = self._names.get(inclusion, [])

@@ -1,6 +1,9 @@
 """Work on all the places in a file at once. Generated files have millions."""
 
+from itertools import chain
+
 import numpy as np
+from numpy.typing import NDArray
 
 from xrefd.index.clang.stretches import Stretches
 from xrefd.index.source import Source, decode, once_per_source
@@ -42,3 +45,7 @@ def word_starts(source: Source, stretches: Stretches) -> Numbers:
         classes = np.frombuffer(b"\0" + source.code[start:end].translate(_CLASSES), np.uint8)
         found.append(np.flatnonzero((classes[1:] == _LETTER) & (classes[:-1] == _OTHER)) + start)
     return np.concatenate(found)
+
+
+def is_within(offsets: Numbers, stretches: Stretches) -> NDArray[np.bool_]:
+    return np.searchsorted(list(chain.from_iterable(stretches)), offsets, "right") % 2 > 0

@@ -8,19 +8,23 @@ import numpy as np
 
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import lib
-from xrefd.index.clang.events import AROUND, LOCATION, Declared, Local, Node, UseTable
+from xrefd.index.clang.events import AROUND, CURSOR_KIND, EXPRESSION, LOCATION, TARGET, Declared, Local, Node, UseTable
+from xrefd.index.clang.identity import is_operator
 from xrefd.index.clang.inclusions import MACRO_BIT, Inclusion
 from xrefd.index.clang.unit import INSTANTIATED, Unit
+from xrefd.index.model import Kind
 
 Located = TypeVar("Located", Declared, Local)
 
+_MAY_BE_FREE = frozenset({c.FUNCTION, c.FUNCTION_TEMPLATE})
 _location = itemgetter(0)
 
 
 class Reports:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
-        uses, inclusions, patterns = unit.events.uses, unit.inclusions, _patterns(unit)
+        inclusions, patterns = unit.inclusions, _patterns(unit)
+        uses = _without_possible_operators(unit) if unit.is_cpp else unit.events.uses
         arounds, locations = uses[:, AROUND], uses[:, LOCATION]
         nodes = set(arounds[np.diff(arounds, prepend=-1) != 0].tolist())
         is_added = np.isin(arounds, [node for node in nodes if unit.owners[node] == INSTANTIATED])
@@ -59,6 +63,21 @@ class Reports:
 
     def locals_in(self, family: list[Inclusion]) -> dict[Inclusion, list[Local]]:
         return self._by_inclusion([row for member in family for row in self.locals.get(member, ())])
+
+
+def _without_possible_operators(unit: Unit) -> UseTable:
+    """For `a == b` in a template, the indexer lists each free operator== that the unit happens to have seen."""
+    uses, cursors = unit.events.uses, unit.events.cursors
+    named = (node for node, usr in unit.events.usrs.items() if b"operator" in usr and cursors[node][0] in _MAY_BE_FREE)
+    operators = [node for node in named if (e := unit.entities[node]).kind == Kind.FUNCTION and is_operator(e.name)]
+    suspects = np.flatnonzero(np.isin(uses[:, TARGET], operators) & (uses[:, CURSOR_KIND] == c.DECL_REF))
+    expressions = uses[suspects, EXPRESSION]
+    unresolved = [
+        expression
+        for expression in set(expressions.tolist())
+        if lib.clang_getCursorReferenced((c.DECL_REF, 0, 0, expression, unit.handle)).kind == c.OVERLOAD_SET
+    ]
+    return np.delete(uses, suspects[np.isin(expressions, unresolved)], axis=0) if unresolved else uses
 
 
 def _patterns(unit: Unit) -> dict[Node, range]:

@@ -2,6 +2,7 @@
 
 import os
 from collections import OrderedDict
+from weakref import WeakValueDictionary
 
 from xrefd.index.clang.api import ffi, lib, text
 from xrefd.index.clang.parse import Parsed
@@ -14,6 +15,7 @@ _KEPT_BYTES = 48 << 20
 class SourceCache:
     def __init__(self) -> None:
         self._by_name: OrderedDict[str, tuple[Stamp, Source]] = OrderedDict()
+        self._by_path: WeakValueDictionary[str, Source] = WeakValueDictionary()
         self._size = 0
 
     def as_parsed(self, parsed: Parsed, file: int) -> Source:
@@ -39,11 +41,12 @@ class SourceCache:
         return self._keep(name, stamp if is_settled(stamp) else UNKNOWN, Source.read(name).data)
 
     def _keep(self, name: str, stamp: Stamp, data: bytes) -> Source:
-        source = Source(os.path.realpath(name), data)
+        path = os.path.realpath(name)
+        source = self._by_path.get(path)
+        if source is None or source.data != data:  # else it has its scans done already, perhaps under another name
+            source = self._by_path[path] = Source(path, data)
         if known := self._by_name.pop(name, None):
             self._size -= len(known[1].data)
-            if (known[1].path, known[1].data) == (source.path, data):
-                source = known[1]  # it has its scans done already
         self._by_name[name] = stamp, source
         self._size += len(data)
         while self._size > _KEPT_BYTES and len(self._by_name) > 1:

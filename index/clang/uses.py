@@ -12,7 +12,7 @@ from xrefd.index.clang.declarations import Declarations
 from xrefd.index.clang.draft import Draft, PlainUses
 from xrefd.index.clang.events import LOCATION, ROLES, TARGET, Node, Use, UseTable
 from xrefd.index.clang.forwarding import Forwarding
-from xrefd.index.clang.identity import Entity, named, unresolved
+from xrefd.index.clang.identity import Entity, is_operator, named, unresolved
 from xrefd.index.clang.unit import Unit
 from xrefd.index.model import FUNCTIONS, LOCALS, VARIABLES, Kind, Role
 from xrefd.index.source import Source
@@ -50,7 +50,7 @@ def is_local(usr: bytes) -> bool:
 
 def add_by_name(draft: Draft, offset: int, name: bytes, roles: int | None = None) -> None:
     """Record a function's name in place of the overloads that this unit happens to have seen."""
-    if name.startswith(b"operator") and not name[8:9].isalnum() and name[8:9] != b"_":
+    if is_operator(name):
         return  # any a == b in a template could mean any of them
     code, expanded = draft.source.code, offset in draft.expansions
     qualifier = None if expanded else _QUALIFIER.search(code, max(offset - 80, 0), offset)

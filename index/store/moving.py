@@ -58,7 +58,7 @@ def layout_of(source: Source) -> bytes:
     if len(source.data) > _MOST_LAYOUT_BYTES:
         return b""
     lengths = [end - start for start, end in pairwise(source.line_starts)]
-    return zlib.compress(msgspec.msgpack.encode((source.code_digest, source.code.translate(_SKELETON), lengths)), 3)
+    return zlib.compress(msgspec.msgpack.encode((source.code_digest, source.code.translate(_SKELETON), lengths)), 1)
 
 
 def has_same_code(record: Record, source: Source) -> bool:

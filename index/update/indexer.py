@@ -22,7 +22,8 @@ from xrefd.index.update.scratch import Claims, named_at
 from xrefd.index.update.units import Units
 from xrefd.index.worker.jobs import Failed, FailureJob, Indexed, MoveJob, Parts, Refused, Result, UnitJob
 
-_COMMIT_SECONDS = 0.5  # each commit copies much of the postings table, so units are stored in groups
+# Each commit copies much of the postings table, so units are stored in groups, which grow with the table.
+_COMMIT_SECONDS, _MOST_COMMIT_SECONDS, _PAUSE_FACTOR = 0.5, 5, 50
 _MOST_ATTEMPTS = 8  # for a unit whose files never hold still
 _WORTH_INTERRUPTING_SECONDS = 1  # a shorter parse costs less than a new worker
 
@@ -46,6 +47,7 @@ class Indexer:
         self._store, self._units, self._pool, self._claims = store, units, pool, claims
         self._finished: list[Finished] = []
         self._commit_at: float | None = None
+        self._pause = _COMMIT_SECONDS
         self._attempts: Counter[UnitKey] = Counter()
         self.outstanding: set[UnitKey] = set()
         self.running: set[UnitKey] = set()  # until they are stored
@@ -119,7 +121,7 @@ class Indexer:
         ]
         self._finished.append(Finished(attempt.key, entry, [*readings, Reading(result.started_ns, result.parts)]))
         now = time.monotonic()
-        self._commit_at = now if attempt.urgent else self._commit_at or now + _COMMIT_SECONDS
+        self._commit_at = now if attempt.urgent else self._commit_at or now + self._pause
 
     def _let_go(self, key: UnitKey) -> None:
         self.running.discard(key)
@@ -151,6 +153,7 @@ class Indexer:
 
     def commit(self) -> Aftermath:
         finished, self._finished, self._commit_at = self._finished, [], None
+        began = time.thread_time()
         with self._store.write() as writer:
             commit = Commit(writer)
             if self._units.is_as_stored(writer):
@@ -165,6 +168,7 @@ class Indexer:
         self.recount()
         for unit in finished:
             self._end_attempt(unit.key)
+        self._pause = min(max(_PAUSE_FACTOR * (time.thread_time() - began), _COMMIT_SECONDS), _MOST_COMMIT_SECONDS)
         return Aftermath(to_look_at, commit.has_outdated_layers)
 
     def move(self, path: str) -> None:

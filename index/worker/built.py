@@ -3,6 +3,7 @@
 import os
 import time
 from collections import OrderedDict
+from collections.abc import Callable
 
 import msgspec
 from msgspec import Struct
@@ -43,7 +44,8 @@ def as_part(data: bytes) -> Part:
 class Shelf:
     """The layers that this worker has read lately."""
 
-    def __init__(self) -> None:
+    def __init__(self, read: Callable[[str], Source]) -> None:
+        self._read = read
         self._loaded: OrderedDict[str, tuple[Built, dict[str, tuple[int, Stamp]]]] = OrderedDict()
         self._checked_at: dict[str, float] = {}
 
@@ -67,7 +69,7 @@ class Shelf:
             files = self._loaded[name][1]
             for path, (content, known) in files.items():
                 if (stamp := stamp_of(path)) != known:
-                    if Source.read(path).digest != content:
+                    if self._read(path).digest != content:
                         return False
                     files[path] = content, trusted(stamp)
         except OSError:

@@ -34,7 +34,7 @@ class Tasks:
     def __init__(self) -> None:
         self._extractor = Extractor(KnownRecords(jobs.KNOWN_RECORDS))
         self._checker = Checker(self._extractor.sources.on_disk)
-        self._shelf = Shelf()
+        self._shelf = Shelf(self._extractor.sources.on_disk)
         # A job makes millions of small objects and few cycles, so collecting between jobs is enough.
         gc.disable()
 
