@@ -83,8 +83,12 @@ class _Meanings(dict[Node, bytes | Symbol]):
 
     def __missing__(self, node: Node) -> bytes | Symbol:
         usr = self._unit.events.usrs.get(node, b"c:@")  # a local has only its place
-        is_plain = usr.startswith(b"c:@") and not usr[-1:].isdigit()  # a number may come from __COUNTER__
-        meaning = self[node] = usr if is_plain or is_local(usr) else self._unit.entities[node].symbol
+        meaning: bytes | Symbol = usr
+        # A number at the end may come from __COUNTER__.
+        if (not usr.startswith(b"c:@") or usr[-1:].isdigit()) and not is_local(usr):
+            entity = self._unit.entities[node]
+            meaning = entity.name if entity.kind is Kind.LOCAL else entity.symbol
+        self[node] = meaning
         return meaning
 
 
