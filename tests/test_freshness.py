@@ -221,3 +221,35 @@ def test_the_disk_is_polled_when_watches_run_out(project):
     for number in range(2):
         project.write(f"u{number}.c", "int nothing;\n")
         eventually(lambda: api_uses(project, client), CALLERS[number + 1 :])
+
+
+def test_a_request_takes_its_unit_out_of_the_queue_with_the_layers_that_exist(project):
+    project.create(many_callers(8))
+    spy = Spy(project)
+    for number in range(8):
+        spy.hold(f"u{number}.c")
+    client = project.spawn("-j1", XREFD_LAYERS="always")
+    client.initialize()
+    eventually(lambda: len(spy.peek()), 1)
+    asked = "u6.c" if spy.peek() == ["u7.c"] else "u7.c"
+    spy.release(asked)
+    assert uses(project, client, asked, "api(") == [f"{asked}:2"]
+    for name in {f"u{number}.c" for number in range(8)} - {asked}:
+        spy.release(name)
+    client.wait_until_indexed()
+    assert sorted(spy.parses()) == [f"u{number}.c" for number in range(8)]
+    assert "shared layers: 1" in project.output("check", asked)
+
+
+def test_a_file_that_is_opened_goes_to_the_front_of_the_queue(project):
+    project.create(many_callers(8))
+    spy = Spy(project)
+    spy.hold("u0.c")
+    client = project.spawn("-j1", XREFD_LAYERS="always")
+    client.initialize()
+    eventually(spy.peek, ["u0.c"])
+    client.open(project / "u5.c")
+    client.request("xrefd/status")
+    spy.release("u0.c")
+    client.wait_until_indexed()
+    assert spy.parses()[:2] == ["u0.c", "u5.c"]

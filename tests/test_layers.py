@@ -24,6 +24,15 @@ COMMON = """
 USER = '#include "common.h"\nvoid {name}(void) {{ step(); }}\n'
 
 
+def assert_layers_change_nothing(project):
+    plain = project.output("dump", "-j1", XREFD_LAYERS="never", XREFD_CACHE_DIR=f"{project.cache}-plain")
+    assert project.output("dump", "-j1", XREFD_LAYERS="always") == plain
+
+
+def layer_count(project, name):
+    return int(re.search(r"shared layers: (\d+)", project.run("check", name, XREFD_LAYERS="always").stdout)[1])
+
+
 @pytest.fixture
 def layers(project):
     """Indexes with and without layers, checks that the answers are equal, and gives each unit's number of layers."""
@@ -33,12 +42,9 @@ def layers(project):
         compiler = "cc -Iinclude" if suffix == ".c" else "c++ -Iinclude"
         commands = [f"{compiler} {odd_flags if name.startswith('odd') else flags} {name}" for name in sources]
         project.create({"include/common.h": COMMON, **sources, **files}, *commands)
-        plain = project.output("dump", "-j1", XREFD_LAYERS="never", XREFD_CACHE_DIR=f"{project.cache}-plain")
-        assert project.output("dump", "-j1", XREFD_LAYERS="always") == plain
-        reports = (project.run("check", name, XREFD_LAYERS="always").stdout for name in ("a" + suffix, "odd" + suffix))
-        usual, odd = (int(re.search(r"shared layers: (\d+)", report)[1]) for report in reports)
-        assert bool(usual) == others_share
-        return odd
+        assert_layers_change_nothing(project)
+        assert bool(layer_count(project, "a" + suffix)) == others_share
+        return layer_count(project, "odd" + suffix)
 
     return index
 
@@ -174,6 +180,9 @@ class TestHoisting:
         }
         assert layers(files, suffix=".cpp") == 0
 
+    def test_not_over_the_first_declaration_of_its_static_function(self, after):
+        assert after("static void step(void);\n", "#pragma once\nstatic void step(void) {}\n", ".c") == 0
+
     def test_over_the_same_typedef(self, after):
         common = "#pragma once\ntypedef int id;\nid step(void);\n"
         assert after("typedef int id;\nid first(void);\n", common, ".c") == 1
@@ -188,3 +197,66 @@ class TestErrors:
 
     def test_an_error_in_the_unit_itself(self, layers):
         assert layers({"odd.c": USER.format(name="odd") + "void broken(void) { int x = ; plain(); }\n"}) == 1
+
+
+class TestVariants:
+    """Two units rename a call in common.h. A plain parse of one shows that the other needs only another record."""
+
+    @pytest.fixture
+    def layers_of_both(self, project):
+        def index(common, firsts=("first.h", "first.h")):
+            files = {"base.h": "#pragma once\nvoid plain(void), special(void);\n"}
+            files["common.h"] = f'#pragma once\n#include "base.h"\n{common}\n'
+            files |= {f"{name}.c": USER.format(name=name) for name in "abcd"}
+            for name, first in zip(("odd1", "odd2"), firsts, strict=True):
+                files[first] = '#pragma once\n#include "base.h"\n#define plain special\n'
+                files[f"{name}.c"] = f'#include "{first}"\n' + USER.format(name=name)
+            assert_layers_change_nothing(project.create(files))
+            return sorted(layer_count(project, name) for name in ("odd1.c", "odd2.c"))
+
+        return index
+
+    def test_inside_a_body(self, layers_of_both, project):
+        assert layers_of_both("static inline void step(void) { plain(); }") == [0, 2]
+        assert "step()" in project.output("callers", "special")
+
+    def test_not_with_an_equal_macro_from_another_header(self, layers_of_both):
+        assert layers_of_both("static inline void step(void) { plain(); }", ("one.h", "two.h")) == [0, 0]
+
+    def test_not_where_other_files_could_see_it(self, layers_of_both):
+        assert layers_of_both("void step(void);\nstatic void (*const chosen)(void) = plain;") == [0, 0]
+
+
+class TestOneRecordForAHeader:
+    """Whatever else a unit has seen or instantiated, a header that means the same has the same occurrences."""
+
+    @pytest.mark.parametrize(
+        ("common", "odd"),
+        [
+            (
+                "template <class T> struct Box;\nusing Ints = Box<int>;\nstruct Part { ~Part(); };\n"
+                "template <class T> struct Box { Part part; };\nstruct Holder { Ints ints; };\n",
+                "void odd() { Holder holder; }",
+            ),
+            (
+                "struct Key {};\ntemplate <class T> struct Tree { template <class U> void put(T, U) {} };\n",
+                "template struct Tree<Key>;",
+            ),
+            (
+                "struct Key {};\ntemplate <class T> struct Tree { void put(T *); };\n",
+                "template <> void Tree<Key>::put(Key *) {}",
+            ),
+            (
+                "namespace lib { struct Item {}; }\nusing lib::Item;\n"
+                "template <class T> void put(T) { Item item; (void)sizeof(Item); }\n",
+                "void odd() { put(1); put('c'); }",
+            ),
+        ],
+        ids=["implicit destructor", "explicit instantiation", "specialised member", "type in a function template"],
+    )
+    def test_with_instantiations(self, layers, common, odd):
+        files = {
+            "include/common.h": f"#pragma once\nvoid step();\n{common}",
+            "odd.cpp": f'#include "common.h"\n{odd}\n',
+        }
+        assert layers(files, suffix=".cpp") == 1

@@ -88,8 +88,9 @@ def _patterns(unit: Unit) -> dict[Node, range]:
     """
     found, usrs, in_file = {}, unit.events.usrs, unit.inclusions.in_file
     for _, node, cursor, *_ in unit.events.declared if unit.is_cpp else ():
-        if cursor[0] in c.FUNCTIONS and b">#" in usrs.get(node, b"") and (pattern := c.template_of(cursor)) is not None:
-            extent = lib.clang_getCursorExtent(pattern)
-            if extent.begin < MACRO_BIT:  # one macro may write both the template and its specialisation
+        if cursor[0] in c.FUNCTIONS and b">#" in usrs.get(node, b""):
+            pattern = c.template_of(cursor) or c.template_of(unit.events.cursors[node])
+            # One macro may write both the template and its specialisation.
+            if pattern is not None and (extent := lib.clang_getCursorExtent(pattern)).begin < MACRO_BIT:
                 found[node] = range(extent.begin, in_file(extent.end))
     return found

@@ -97,7 +97,7 @@ def check_macros(index: MacroIndex, moves: Moves, strings: frozenset[bytes]) -> 
 
 
 def _cause(reader: Segment, name: bytes, right_setter: Segment | None) -> tuple[Visit, Hashable] | None:
-    right = None if right_setter is None else (right_setter.source.digest, right_setter.settings[name].macro)
+    right = right_setter and (right_setter.source.path, right_setter.source.digest, right_setter.settings[name].macro)
     return None if reader.visit is None else (reader.visit, (reader.visit.key, name, right))
 
 
