@@ -136,6 +136,7 @@ class Trait:
     UNION: Final = 32
     BORROWED: Final = 64  # declared in another file, which includes this one inside the declaration
     IN_FUNCTION: Final = 128  # a local class, or a member of one
+    OFFERED: Final = 256  # by one of several system headers, whichever is read first: see xrefd.index.clang.once
 
 
 class Relation(IntEnum):

@@ -251,8 +251,13 @@ class TestOneRecordForAHeader:
                 "template <class T> void put(T) { Item item; (void)sizeof(Item); }\n",
                 "void odd() { put(1); put('c'); }",
             ),
+            (
+                "struct Job { Job(int); };\ntemplate <class... A> Job make(A &&...a) { return Job(a...); }\n"
+                "template <class T> void never(T) { make(1); }\n",
+                "void odd() { make(2); }",
+            ),
         ],
-        ids=["implicit destructor", "explicit instantiation", "specialised member", "type in a function template"],
+        ids=["implicit destructor", "explicit instantiation", "specialised member", "type in a template", "forwarder"],
     )
     def test_with_instantiations(self, layers, common, odd):
         files = {
@@ -260,3 +265,15 @@ class TestOneRecordForAHeader:
             "odd.cpp": f'#include "common.h"\n{odd}\n',
         }
         assert layers(files, suffix=".cpp") == 1
+
+
+def test_system_headers_that_offer_the_same_definition(layers, project):
+    offer = "#ifndef HAS_ID\ntypedef unsigned id;\n#define HAS_ID\n#endif\n"
+    files = {
+        "system/first.h": f"#pragma once\n{offer}",
+        "system/second.h": f"#pragma once\n{offer}",
+        "include/common.h": "#pragma once\n#include <second.h>\nid step(void);\n",
+        "odd.c": "#include <first.h>\n" + USER.format(name="odd"),
+    }
+    assert layers(files, "-isystem system", "-isystem system") == 1
+    assert len(project.output("def", "id", "--format", "vimgrep").splitlines()) == 1

@@ -167,6 +167,15 @@ def template_of(cursor: Cursor) -> Cursor | None:
     return None if template.kind == NULL else template
 
 
+def is_in_template(declaration: Cursor) -> bool:
+    """As it is written, not as it is instantiated."""
+    kind = declaration[0] if isinstance(declaration, tuple) else declaration.kind
+    if kind in NAMESPACES or kind == NULL:
+        return False
+    is_template = kind in (FUNCTION_TEMPLATE, CLASS_TEMPLATE, PARTIAL_SPECIALIZATION)
+    return is_template or is_in_template(lib.clang_getCursorSemanticParent(declaration))
+
+
 def overridden(method: Cursor) -> list[Cursor]:
     array, count = ffi.new("Cursor **"), ffi.new("unsigned *")
     lib.clang_getOverriddenCursors(method, array, count)

@@ -16,6 +16,7 @@ from xrefd.index.clang.instances import Written, supplements
 from xrefd.index.clang.known import Extracted, KnownRecords
 from xrefd.index.clang.macros import Preprocessing, add_bare_arguments
 from xrefd.index.clang.names import LayerNames, Names
+from xrefd.index.clang.once import add_offers
 from xrefd.index.clang.outline import Outline
 from xrefd.index.clang.parse import Parsed
 from xrefd.index.clang.reports import Reports
@@ -172,6 +173,8 @@ class _Extraction:
             self._preprocessing.add_to(draft)
         for inclusion, draft in drafts.items():
             self._declarations.add(draft, self._reports.declared.get(inclusion, []), variables.get(inclusion, []))
+            if inclusion.system:
+                add_offers(draft)
         own_code = {inclusion: draft for inclusion, draft in drafts.items() if not inclusion.system}
         for inclusion, draft in own_code.items():
             if inclusion in self._reports.written:

@@ -16,7 +16,7 @@ from xrefd.index.clang.places import is_within
 from xrefd.index.clang.stretches import Stretches
 from xrefd.index.layers.layer import LAYER_SUFFIX
 from xrefd.index.model import LARGE_INACTIVE_CODE, Kind, Role, Symbol, Trait, file_symbol, macro_symbol, make_symbol
-from xrefd.index.source import CONDITIONALS, IDENTIFIER, KEYWORDS, Directive, Macro, words
+from xrefd.index.source import CONDITIONALS, IDENTIFIER, KEYWORDS, Directive, Macro, Source, words
 
 _LAST_OF_ARGUMENT = re.compile(rb"(\w++)\s*+[,)]")
 _HEADER_NAME = re.compile(rb'"[^"\n]*"|<[^>\n]*>|\w+')
@@ -109,17 +109,21 @@ def _starts_argument(code: bytes, offset: int) -> bool:
     return code[offset - 1] in b"(,"
 
 
+def macro_definition(source: Source, macro: Macro, *, system: bool) -> Found:
+    symbol, start = macro_symbol(macro.name, None if system else source.path), macro.directive.start
+    end = start + len(source.code[start : macro.directive.end].rstrip())
+    return Found(symbol, macro.name, Trait.DEFINITION, macro.offset, len(macro.name), start, end, True)
+
+
 def _add_definition(draft: Draft, macro: Macro) -> None:
     source, system = draft.source, draft.inclusion.system
-    symbol = macro_symbol(macro.name, None if system else source.path)
-    start, length = macro.directive.start, len(macro.name)
-    end = start + len(source.code[start : macro.directive.end].rstrip())
-    draft.put(macro.offset, length, symbol, Role.DEFINITION)
-    draft.declare(Found(symbol, macro.name, Trait.DEFINITION, macro.offset, length, start, end, True))
+    found = macro_definition(source, macro, system=system)
+    draft.put(macro.offset, found.length, found.symbol, Role.DEFINITION)
+    draft.declare(found)
     if system:
         return
     code = source.code
-    for word in IDENTIFIER.finditer(code, macro.body, end):
+    for word in IDENTIFIER.finditer(code, macro.body, found.end):
         if word[0] not in KEYWORDS and word[0] not in (macro.parameters or ()) and not _is_pasted(code, word):
             draft.put(word.start(), len(word[0]), _bare(_BODY_NAME, word[0]), Role.USE)
 

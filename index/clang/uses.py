@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from xrefd.index.clang import cursors as c
-from xrefd.index.clang.api import lib
+from xrefd.index.clang.api import Cursor, lib
 from xrefd.index.clang.classes import IMPLICIT_CALL, Classes
 from xrefd.index.clang.declarations import Declarations
 from xrefd.index.clang.draft import Draft, PlainUses
@@ -106,11 +106,15 @@ class Uses:
                 if kind not in LOCALS or self._is_use_of_local(draft, offset, node):
                     draft.add(offset, entity, self._variable_roles(draft, offset, entity, roles, cursor_kind), owner)
             elif kind in FUNCTIONS:
-                self.add_function(draft, offset, entity, roles & _CLANG_ROLES, cursor_kind, expression, owner)
+                self._add_function(draft, offset, entity, roles & _CLANG_ROLES, cursor_kind, expression, owner)
+                if entity.forwards and roles & Role.CALL and cursor_kind in c.EXPRESSIONS:
+                    self._add_forwarded(
+                        draft, offset, entity, (cursor_kind, 0, 0, expression, unit.handle), around, owner
+                    )
             elif kind is not _CLASS:
                 draft.add(offset, entity, Role.USE, owner)
             elif around != node or not _names_special_member(draft, offset):
-                self.add_class(draft, offset, entity, owner)
+                self._add_class(draft, offset, entity, owner)
 
     def _is_use_of_local(self, draft: Draft, offset: int, node: Node) -> bool:
         entity = self._unit.entities[node]
@@ -124,7 +128,7 @@ class Uses:
         # It also reports [x = 1] as a use of x, and a macro may use the name that it has just declared.
         return not draft.rows.get((offset, entity.symbol), _NO_ROW)[0] & Role.DEFINITION
 
-    def add_class(self, draft: Draft, offset: int, entity: Entity, owner: int) -> None:
+    def _add_class(self, draft: Draft, offset: int, entity: Entity, owner: int) -> None:
         primary = self._classes.primary(entity)
         if primary:
             draft.add(offset, primary, Role.USE, owner)
@@ -132,7 +136,7 @@ class Uses:
         if not primary or entity.cursor[0] != c.PARTIAL_SPECIALIZATION:
             draft.add(offset, entity, Role.USE, owner)
 
-    def add_function(
+    def _add_function(
         self, draft: Draft, offset: int, entity: Entity, roles: int, cursor_kind: int, expression: Node, owner: int
     ) -> None:
         if cursor_kind not in c.EXPRESSIONS:
@@ -148,13 +152,16 @@ class Uses:
                     add_by_name(draft, offset, entity.name)
                     return
                 roles |= Role.CANDIDATE
-            elif entity.forwards and roles & Role.CALL:
-                for constructor in self._forwarding.constructors(target):
-                    if constructor.symbol != entity.symbol:
-                        draft.add(offset, constructor, IMPLICIT_CALL, owner)
             if entity.kind is not _FUNCTION and draft.source.data[offset - 2 : offset] == b"::" and roles & Role.CALL:
                 roles |= Role.DIRECT
         draft.add(offset, entity, roles & ~(Role.READ | Role.WRITE), owner)
+
+    def _add_forwarded(self, draft: Draft, offset: int, entity: Entity, name: Cursor, around: Node, owner: int) -> None:
+        # A call in a template instantiates nothing, so the callee would have a body only by accident.
+        if not c.is_in_template(self._unit.events.cursors[around]):
+            for constructor in self._forwarding.constructors(lib.clang_getCursorReferenced(name)):
+                if constructor.symbol != entity.symbol:
+                    draft.add(offset, constructor, IMPLICIT_CALL, owner)
 
     def _add_unevaluated(self, draft: Draft, offset: int, entity: Entity, owner: int) -> None:
         """A using-declaration, or the allocator behind a new or delete."""
