@@ -1,6 +1,8 @@
 """The nouns of the index: symbols, their occurrences, and the relations between them."""
 
+from collections.abc import Callable, Iterable
 from enum import IntEnum
+from functools import partial
 from typing import Final, NamedTuple, TypeAlias
 from zlib import crc32
 
@@ -103,13 +105,13 @@ def make_symbol(kind: int, name: bytes, identity: bytes = b"") -> Symbol:
     return name_hash(name) << NAME_SHIFT | xxh3_64_intdigest(identity + name) & _IDENTITY_MASK | kind
 
 
-def file_symbol(path: str) -> Symbol:
-    return make_symbol(Kind.FILE, encode(path))
+def file_symbol(portable_path: str) -> Symbol:
+    return make_symbol(Kind.FILE, encode(portable_path))
 
 
-def macro_symbol(name: bytes, path: str | None) -> Symbol:
+def macro_symbol(name: bytes, portable_path: str | None) -> Symbol:
     """System headers, given as None, count as one file: whichever is read first defines NULL."""
-    return make_symbol(Kind.MACRO, name, encode(path or ""))
+    return make_symbol(Kind.MACRO, name, encode(portable_path or ""))
 
 
 def unresolved_symbol(name: bytes, qualifier: bytes) -> Symbol:
@@ -157,6 +159,9 @@ class Span(NamedTuple):
     column: int
     end_line: int
     end_column: int
+
+
+as_span: Callable[[Iterable[int]], Span] = partial(tuple.__new__, Span)  # several times quicker than Span(...)
 
 
 class Declaration(Struct, frozen=True, gc=False):

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from xrefd.index.anchors import Anchors
 from xrefd.index.commands.root import CONFIG, DATABASE, search_database
 from xrefd.index.errors import UserError
 from xrefd.index.source import digest
@@ -18,6 +19,7 @@ class Project(NamedTuple):
     roots: tuple[str, ...]  # real paths
     databases: tuple[str, ...]  # from -p
     cache: str
+    anchors: Anchors
 
 
 def open_project(roots: list[str], databases: list[str]) -> Project:
@@ -26,7 +28,8 @@ def open_project(roots: list[str], databases: list[str]) -> Project:
     # An editor with `-p build` and a terminal without it should share one index.
     identity = roots + ([] if _is_found_anyway(roots, databases) else databases)
     name = f"{os.path.basename(roots[0])[:40]}-{digest(os.fsencode(repr(identity))):016x}"
-    project = Project(tuple(roots), tuple(databases), os.path.join(cache_home(), name))
+    anchors = Anchors(os.path.realpath(os.path.dirname(path) if os.path.isfile(path) else path) for path in identity)
+    project = Project(tuple(roots), tuple(databases), os.path.join(cache_home(), name), anchors)
     prepare_cache(project)
     return project
 

@@ -67,8 +67,9 @@ def decode(data: bytes) -> str:
 
 
 class Source:
-    def __init__(self, path: str, data: bytes) -> None:
+    def __init__(self, path: str, data: bytes, portable_path: str = "") -> None:
         self.path = path
+        self.portable_path = portable_path  # only needed to make symbols
         self.data = data
         self._body_words: dict[int, tuple[bytes, ...]] = {}
         self.scans: dict[object, Any] = {}  # see `once_per_source`
@@ -77,10 +78,6 @@ class Source:
     def read(cls, path: str) -> "Source":
         with open(path, "rb") as file:
             return cls(path, file.read())
-
-    @cached_property
-    def raw_path(self) -> bytes:
-        return os.fsencode(self.path)
 
     @cached_property
     def digest(self) -> int:
@@ -186,6 +183,10 @@ class Source:
     def rank(self, offset: int) -> int:
         """How many bytes of code precede `offset`. Unlike the offset, it survives edits to comments and spacing."""
         return self._ranks[offset >> 8] + len(self.code[offset & ~255 : offset].translate(None, SPACING))
+
+    def place_identity(self, offset: int) -> bytes:
+        """For a symbol that is known only by where it is declared."""
+        return b"%s:%d" % (os.fsencode(self.portable_path), self.rank(offset))
 
 
 def once_per_source(scan: Callable[[Source], T]) -> Callable[[Source], T]:

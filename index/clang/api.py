@@ -6,12 +6,12 @@ into Python, and the callbacks run millions of times.
 
 import os
 import re
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from cffi import FFI
 
+from xrefd.index.anchors import BUILTIN_FOLDER, BUILTIN_PACKAGE, package_folder
 from xrefd.index.errors import UserError
 
 Cursor: TypeAlias = Any
@@ -124,16 +124,9 @@ unsigned clang_visitCXXMethods(Type, MemberVisitor, P);
 """)
 
 
-def _package_folder(name: str) -> Path:
-    spec = find_spec(name)
-    if spec is None or not spec.submodule_search_locations:
-        raise UserError(f"the Python package {name} is missing: install xrefd again")
-    return Path(spec.submodule_search_locations[0])
-
-
 def _open_library() -> Any:
     chosen = os.environ.get("XREFD_LIBCLANG")
-    path = chosen or next(map(str, _package_folder("clang").glob("native/libclang.*")), "libclang")
+    path = chosen or next(map(str, Path(package_folder("clang")).glob("native/libclang.*")), "libclang")
     try:
         return ffi.dlopen(path)
     except OSError as error:
@@ -157,7 +150,7 @@ def builtin_headers() -> str:
     major = int(found[1]) if found else 0
     if major < OLDEST_VERSION:
         raise UserError(f"XREFD_LIBCLANG names libclang {major}, but xrefd needs {OLDEST_VERSION} or later")
-    folders = [_package_folder("clang_tidy") / "data/lib"]
+    folders = [Path(package_folder(BUILTIN_PACKAGE), BUILTIN_FOLDER)]
     if chosen := os.environ.get("XREFD_LIBCLANG"):
         folders += [Path(chosen).parent, Path(chosen).resolve().parent]
     for folder in folders:

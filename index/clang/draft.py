@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain, repeat
 from operator import add, itemgetter
 from typing import Any, NamedTuple
@@ -26,13 +26,13 @@ from xrefd.index.model import (
     Span,
     Symbol,
     Trait,
+    as_span,
 )
 from xrefd.index.source import Source
 from xrefd.index.store.moving import layout_of
 from xrefd.index.store.packing import Numbers, Symbols
 from xrefd.index.store.record import Columns, Contents, Link
 
-_as_span = partial(tuple.__new__, Span)  # several times quicker than Span(...)
 _NAMED_BY = Relation.NAMED_BY
 _DECLARED_KINDS = frozenset(kind for kind in Kind if kind < Kind.UNRESOLVED_NAME)
 _TOKEN = re.compile(rb"""[\w$\x80-\xff]+|->|[-+*/%^&|~!=<>]{1,3}|.""", re.DOTALL)
@@ -253,8 +253,8 @@ def _declarations(source: Source, found: list[Found]) -> list[Declaration]:
     symbols, names, traits, offsets, lengths, starts, ends, _ = zip(*found, strict=True)
     places = np.array((offsets, lengths, starts, ends), np.int64)
     lines, columns, sizes = (column.tolist() for column in spans(source, places[0], places[1]))
-    name_spans = map(_as_span, zip(lines, columns, lines, map(add, columns, sizes), strict=True))
-    extents = map(_as_span, np.array((*positions(source, places[2]), *positions(source, places[3]))).T.tolist())
+    name_spans = map(as_span, zip(lines, columns, lines, map(add, columns, sizes), strict=True))
+    extents = map(as_span, np.array((*positions(source, places[2]), *positions(source, places[3]))).T.tolist())
     texts = [name.decode(errors="replace") for name in names]
     return list(map(Declaration, symbols, texts, traits, repeat(source.path), name_spans, extents))
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from itertools import chain
 
+from xrefd.index.anchors import Anchors
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.classes import Classes
 from xrefd.index.clang.declarations import Declarations
@@ -40,8 +41,8 @@ _MOST_LAYERS = 24
 
 
 class Extractor:
-    def __init__(self, known: KnownRecords) -> None:
-        self.sources = SourceCache()
+    def __init__(self, known: KnownRecords, anchors: Anchors) -> None:
+        self.sources = SourceCache(anchors)
         self.main_source = Source("", b"")  # of the latest unit, as it was parsed
         self._known = known
         self._layer_names: dict[int, LayerNames] = {}
@@ -51,7 +52,7 @@ class Extractor:
         """`layers` are those that the unit was parsed on."""
         inclusions = Inclusions(parsed, self.sources)
         self.main_source = inclusions.main.source
-        extraction = _Extraction(parsed, inclusions, list(map(self._names_in, layers)))
+        extraction = _Extraction(parsed, inclusions, list(map(self._names_in, layers)), self.sources.anchors)
         done = extraction.run(self._known)
         visits, forced = extraction.visits(done)
         by_path = defaultdict(list)
@@ -61,6 +62,14 @@ class Extractor:
         problems = extraction.problems
         extraction.release()
         return Trace(visits, forced, extra, problems, _absent_names(inclusions, problems))
+
+    def extract_main(self, parsed: Parsed, layers: list[Trace]) -> tuple[bytes, list[Problem]]:
+        """Only the main file's own record."""
+        inclusions = Inclusions(parsed, self.sources)
+        extraction = _Extraction(parsed, inclusions, list(map(self._names_in, layers)), self.sources.anchors)
+        found = extraction.main_record(), extraction.problems
+        extraction.release()
+        return found
 
     def _names_in(self, layer: Trace) -> LayerNames:
         key, known = layer.visits[0].key, self._layer_names
@@ -94,9 +103,9 @@ class _Meanings(dict[Node, bytes | Symbol]):
 
 
 class _Extraction:
-    def __init__(self, parsed: Parsed, inclusions: Inclusions, layers: list[LayerNames]) -> None:
+    def __init__(self, parsed: Parsed, inclusions: Inclusions, layers: list[LayerNames], anchors: Anchors) -> None:
         self._parsed, self._inclusions = parsed, inclusions
-        self._preprocessing = Preprocessing(inclusions)
+        self._preprocessing = Preprocessing(inclusions, anchors)
         events = run_indexer(parsed, inclusions)
         names = Names(layers, [inclusion.source for inclusion in inclusions.own], events)
         self._unit = unit = Unit(parsed.handle, parsed.command.language, inclusions, events, names)
@@ -134,6 +143,9 @@ class _Extraction:
                     known.put(fingerprint, records := self._extract(family))
             done.update(zip(family, records, strict=True))
         return done
+
+    def main_record(self) -> bytes:
+        return self._extract(self._families()[0])[0].record
 
     def _families(self) -> list[list[Inclusion]]:
         """Each inclusion with the fragments that continue its declarations, which are extracted together."""

@@ -7,7 +7,7 @@ from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import Cursor, ffi, lib, text
 from xrefd.index.clang.events import Events, Local, Node
 from xrefd.index.clang.inclusions import Inclusion, Inclusions
-from xrefd.index.model import SPECIAL_MEMBERS, Kind, Symbol, make_symbol, unresolved_symbol
+from xrefd.index.model import SPECIAL_MEMBERS, Kind, Symbol, encode, make_symbol, unresolved_symbol
 from xrefd.index.source import IDENTIFIER
 
 _KINDS = {
@@ -61,8 +61,7 @@ def is_operator(name: bytes) -> bool:
 
 
 def place_identity(inclusion: Inclusion, offset: int) -> bytes:
-    source = inclusion.source
-    return b"%s:%d" % (source.raw_path, source.rank(offset))
+    return inclusion.source.place_identity(offset)
 
 
 _NOTHING = Entity(0, Kind.LOCAL, b"", False, b"", None)
@@ -162,7 +161,7 @@ class Entities(dict[Node, Entity]):
         # The file in a typedef's USR is whichever declared it first.
         if b"@aN@" in usr or (file != b"c:" and kind != Kind.TYPEDEF):
             # A file-local USR holds only the base name, so a/util.c and b/util.c would collide.
-            path = self._inclusions.locate_cursor(cursor)[0].source.raw_path
+            path = encode(self._inclusions.locate_cursor(cursor)[0].source.portable_path)
             return Entity(make_symbol(kind, name, path + identity), kind, name, forwards, usr, cursor)
         known = _by_usr[usr] = make_symbol(kind, name, identity), kind, name, forwards
         return Entity(*known, usr, cursor)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from operator import itemgetter
 
+from xrefd.index.anchors import Anchors
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import Cursor, lib
 from xrefd.index.clang.draft import Draft, Found
@@ -30,8 +31,8 @@ _bare = lru_cache(1 << 14)(make_symbol)
 class Preprocessing:
     """The unit's preprocessing record, by inclusion."""
 
-    def __init__(self, inclusions: Inclusions) -> None:
-        self._inclusions = inclusions
+    def __init__(self, inclusions: Inclusions, anchors: Anchors) -> None:
+        self._inclusions, self._anchors = inclusions, anchors
         self.definitions: dict[Inclusion, list[int]] = defaultdict(list)
         self.uses: dict[Inclusion, list[tuple[int, int, Symbol]]] = defaultdict(list)  # start, end, macro
         self.declarations: list[Cursor] = []  # at file scope: libclang lists them only after the whole record
@@ -64,7 +65,7 @@ class Preprocessing:
         if definition.kind == c.NULL:
             return bare, bare
         inclusion, _ = self._inclusions.locate_cursor(definition)
-        path = inclusion.source.path
+        path = inclusion.source.portable_path
         exact = macro_symbol(name, None if inclusion.system else path)
         if not path or path.endswith(LAYER_SUFFIX):
             exact = bare
@@ -87,7 +88,7 @@ class Preprocessing:
             draft.expansions[offset] = len(name[0]) if name else 0, symbol
             draft.put(offset, draft.expansions[offset][0], symbol, Role.USE)
         draft.expanded = Stretches(map(itemgetter(0, 1), self.uses[inclusion]))
-        _add_includes(draft)
+        _add_includes(draft, self._anchors)
         _add_tested_names(draft, inactive, {macro.name for macro in macros})
         _add_inactive_words(draft, inactive)
 
@@ -110,7 +111,7 @@ def _starts_argument(code: bytes, offset: int) -> bool:
 
 
 def macro_definition(source: Source, macro: Macro, *, system: bool) -> Found:
-    symbol, start = macro_symbol(macro.name, None if system else source.path), macro.directive.start
+    symbol, start = macro_symbol(macro.name, None if system else source.portable_path), macro.directive.start
     end = start + len(source.code[start : macro.directive.end].rstrip())
     return Found(symbol, macro.name, Trait.DEFINITION, macro.offset, len(macro.name), start, end, True)
 
@@ -150,12 +151,12 @@ def _active(directives: list[Directive], inactive: list[tuple[int, int]]) -> Ite
             yield directive
 
 
-def _add_includes(draft: Draft) -> None:
+def _add_includes(draft: Draft, anchors: Anchors) -> None:
     data = draft.source.data
     for offset, path in draft.inclusion.includes:
         keyword = IDENTIFIER.search(data, offset)
         if path and keyword and (name := _HEADER_NAME.search(data, keyword.end())):
-            draft.put(name.start(), len(name[0]), file_symbol(path), Role.USE)
+            draft.put(name.start(), len(name[0]), file_symbol(anchors.portable(path)), Role.USE)
 
 
 def _add_tested_names(draft: Draft, inactive: list[tuple[int, int]], defined_here: set[bytes]) -> None:
@@ -169,7 +170,7 @@ def _add_tested_names(draft: Draft, inactive: list[tuple[int, int]], defined_her
                 name = word[0]
                 if word.start() not in draft.expansions and name not in KEYWORDS:
                     here = name in defined_here
-                    symbol = macro_symbol(name, source.path) if here else make_symbol(Kind.MACRO_NAME, name)
+                    symbol = macro_symbol(name, source.portable_path) if here else make_symbol(Kind.MACRO_NAME, name)
                     draft.put(word.start(), len(name), symbol, Role.USE)
 
 

@@ -4,6 +4,7 @@ import os
 from collections import OrderedDict
 from weakref import WeakValueDictionary
 
+from xrefd.index.anchors import Anchors
 from xrefd.index.clang.api import ffi, lib, text
 from xrefd.index.clang.parse import Parsed
 from xrefd.index.source import Source
@@ -13,7 +14,8 @@ _KEPT_BYTES = 48 << 20
 
 
 class SourceCache:
-    def __init__(self) -> None:
+    def __init__(self, anchors: Anchors) -> None:
+        self.anchors = anchors
         self._by_name: OrderedDict[str, tuple[Stamp, Source]] = OrderedDict()
         self._by_path: WeakValueDictionary[str, Source] = WeakValueDictionary()
         self._size = 0
@@ -40,11 +42,15 @@ class SourceCache:
             return known[1]
         return self._keep(name, stamp if is_settled(stamp) else UNKNOWN, Source.read(name).data)
 
+    def expect(self, source: Source) -> None:
+        """It stands for an unsaved text with its bytes, for as long as the caller holds it."""
+        self._by_path[source.path] = source
+
     def _keep(self, name: str, stamp: Stamp, data: bytes) -> Source:
         path = os.path.realpath(name)
         source = self._by_path.get(path)
         if source is None or source.data != data:  # else it has its scans done already, perhaps under another name
-            source = self._by_path[path] = Source(path, data)
+            source = self._by_path[path] = Source(path, data, self.anchors.portable(path))
         if known := self._by_name.pop(name, None):
             self._size -= len(known[1].data)
         self._by_name[name] = stamp, source

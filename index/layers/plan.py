@@ -52,8 +52,11 @@ def _conditions(commands: list[Command], predefined: Predefined) -> Conditions:
     return Conditions(predefined(commands[0]), varying.keys())
 
 
-def plan_preamble(command: Command) -> tuple[Layer, bytes] | None:
-    """A layer of just this unit's first includes, to make its next save quick; and the text that it stands for."""
+def plan_preamble(command: Command) -> tuple[Layer, bytes, bytes] | None:
+    """A layer of just this unit's first includes, to make its next save quick.
+
+    With it come the text that it stands for, and the text from there to the last #include ahead of all code.
+    """
     scanner, preamble = Scanner(), read_preamble(command.file)
     count = min((count for count, _ in preamble.interruptions), default=None)
     roots, end = [], 0
@@ -63,7 +66,10 @@ def plan_preamble(command: Command) -> tuple[Layer, bytes] | None:
             break
         roots.append(spelling)
         end = name_end
-    return (Layer(0, None, command, _text(preamble, None), roots), preamble.source.data[: end + 1]) if roots else None
+    if not roots:
+        return None
+    data, layer = preamble.source.data, Layer(0, None, command, _text(preamble, None), roots)
+    return layer, data[: end + 1], data[end + 1 : preamble.ends[-1] + 1]
 
 
 def _scan(scanner: Scanner, conditions: Conditions, command: Command, number: int) -> _Unit:

@@ -16,7 +16,6 @@ from xrefd.index.model import (
     Span,
     Symbol,
     Trait,
-    file_symbol,
 )
 from xrefd.index.query.names import meanings
 from xrefd.index.query.references import find_references
@@ -58,13 +57,13 @@ def _holders(view: View, function: Symbol) -> Iterator[tuple[Symbol, str]]:
 
 def find_callers(view: View, target: Target) -> list[Call]:
     return [
-        Call(_caller(file, group), file.path, group.rows, via)
+        Call(_caller(view, file, group), file.path, group.rows, via)
         for file, via in find_caller_groups(view, target)
         for group in file.groups
     ]
 
 
-def _caller(file: FileUses, group: Group) -> Declaration:
+def _caller(view: View, file: FileUses, group: Group) -> Declaration:
     """Always in the file of the calls. For a fragment, or at file scope, it stands at the first of them."""
     declaration = group.declaration
     if declaration and not declaration.traits & Trait.BORROWED:
@@ -73,7 +72,7 @@ def _caller(file: FileUses, group: Group) -> Declaration:
     span = Span(line, column, line, column + length)
     if declaration:
         return Declaration(declaration.symbol, declaration.qualified, declaration.traits, file.path, span, span)
-    return Declaration(file_symbol(file.path), file.path.rpartition("/")[2], 0, file.path, span, span)
+    return Declaration(view.index.file_symbol(file.path), file.path.rpartition("/")[2], 0, file.path, span, span)
 
 
 def find_callees(view: View, target: Target) -> list[Call]:
@@ -154,6 +153,7 @@ def seen_from(view: View, path: str, calls: list[Call]) -> list[Call]:
     """One for each callee, with its sites in `path`. A call in an included fragment stands at the #include."""
     merged: dict[tuple[Declaration, str], list[Row]] = defaultdict(list)
     for call in calls:
-        includes = (row for record in view.readings(path) for row in record.rows_of(file_symbol(call.path)) if row[4])
+        fragment = view.index.file_symbol(call.path)
+        includes = (row for record in view.readings(path) for row in record.rows_of(fragment) if row[4])
         merged[call.other, call.via] += call.rows if call.path == path else islice(includes, 1)
     return [Call(other, path, sorted(set(rows)), via) for (other, via), rows in merged.items()]

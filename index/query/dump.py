@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from xrefd.index.model import Relation, Role, Symbol, Trait, file_symbol, kind_of, role_names
+from xrefd.index.model import Relation, Role, Symbol, Trait, kind_of, role_names
 from xrefd.index.query.inactive import never_compiled
 from xrefd.index.store.record import Record
 from xrefd.index.store.snapshot import Snapshot
@@ -12,7 +12,7 @@ from xrefd.index.store.snapshot import Snapshot
 def dump(index: Snapshot) -> Iterator[str]:
     """For each file, the union of its records. A symbol is shown by its number, with its name where it is declared."""
     for path in sorted(entry.path for entry in index.files()):
-        yield f"file {path} {file_symbol(path):016x}"
+        yield f"file {path} {index.file_symbol(path):016x}"
         yield from _lines(list(index.records_of(path).values()))
 
 

@@ -24,7 +24,7 @@ def find_pasted(view: View, name: bytes) -> Iterator[tuple[Record, list[Row]]]:
 def _expansions_giving(
     view: View, name: bytes, path: str, macro: Macro, pieces: list[bytes]
 ) -> Iterator[tuple[Record, list[Row]]]:
-    symbol = macro_symbol(macro.name, path)
+    symbol = macro_symbol(macro.name, view.index.anchors.portable(path))
     for record in view.index.records_with(symbol).values():
         view.checkpoint()
         uses = (row for row in record.rows_of(symbol) if row[3] & Role.USE)

@@ -43,13 +43,8 @@ def records_for(view: View, symbol: Symbol, path: str | None) -> dict[int, Recor
 def declarations_of(view: View, symbol: Symbol, path: str | None = None) -> list[Declaration]:
     """In the order of their places. `path` is needed for a local."""
     if symbol & KIND_MASK == Kind.FILE:
-        entry = view.index.file_named(symbol)
-        top = Span(0, 0, 0, 0)
-        return (
-            [Declaration(symbol, entry.path.rpartition("/")[2], Trait.DEFINITION, entry.path, top, top)]
-            if entry
-            else []
-        )
+        file, top = view.index.path_named(symbol), Span(0, 0, 0, 0)
+        return [Declaration(symbol, file.rpartition("/")[2], Trait.DEFINITION, file, top, top)] if file else []
     if symbol & KIND_MASK in LOCALS:
         found = [local for record in records_for(view, symbol, path).values() for local in _local(view, record, symbol)]
     else:

@@ -15,7 +15,6 @@ from xrefd.index.model import (
     Span,
     Symbol,
     encode,
-    file_symbol,
     make_symbol,
     name_hash,
     split_qualified,
@@ -168,4 +167,4 @@ def _undeclared(view: View, name: bytes) -> list[Symbol]:
 
 def included_file(view: View, path: str) -> Target | None:
     """The file itself, whose uses are the #include lines that name it."""
-    return Target(path.rpartition("/")[2], (file_symbol(path),)) if view.index.file(path) else None
+    return Target(path.rpartition("/")[2], (view.index.file_symbol(path),)) if view.index.file(path) else None

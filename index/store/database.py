@@ -28,8 +28,8 @@ TABLES: Final = (
     "parts",  # unit key -> its record numbers, as runs
     "stale",  # the keys of units that must be parsed again
     "faulty",  # unit key -> FAILED or WITH_ERRORS, so that counting them reads no UnitEntry
-    "files",  # the symbol of a path -> FileEntry
-    "folders",  # the symbol of a path -> FolderEntry
+    "files",  # the digest of a path -> FileEntry
+    "folders",  # the digest of a path -> FolderEntry
 )
 FAILED, WITH_ERRORS = b"failed", b"errors"
 POSTINGS_KEY: Final = b"p"

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 
-from xrefd.index.model import KIND_MASK, NAME_SHIFT, Declaration, Kind, Span, Symbol
+from xrefd.index.model import KIND_MASK, NAME_SHIFT, Declaration, Kind, Symbol, as_span
 
 # line, column, length, roles, scope. The scope is 1 + the number of the enclosing declaration, or 0.
 Row: TypeAlias = tuple[int, int, int, int, int]
@@ -150,10 +150,11 @@ class Record(msgspec.Struct, array_like=True, frozen=True, gc=False):
         return self.symbols[self.declared[scope - 1][0]] if scope else 0
 
     def declaration(self, scope: int) -> Declaration:
-        place, traits, start, size, line, column, length, *extent = self.declared[scope - 1]
+        row = self.declared[scope - 1]
+        place, traits, start, size, line, column, length = row[:7]
         name = str(self.names[start : start + size], "utf-8", "replace")
-        name_span = Span(line, column, line, column + length)
-        return Declaration(self.symbols[place], name, traits, self.path, name_span, Span(*extent))
+        name_span = as_span((line, column, line, column + length))
+        return Declaration(self.symbols[place], name, traits, self.path, name_span, as_span(row[7:]))
 
     def scopes_of(self, symbol: Symbol) -> list[int]:
         """The scope number of each of the symbol's declarations."""

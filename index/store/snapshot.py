@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import lmdb
 import msgspec
 
+from xrefd.index.anchors import Anchors
 from xrefd.index.model import NAME_SHIFT, Kind, Symbol, encode, file_symbol, make_symbol
 from xrefd.index.source import digest
 from xrefd.index.store.database import FAILED, POSTINGS_KEY, WITH_ERRORS, DamagedIndex
@@ -28,12 +29,12 @@ _decode_unit = msgspec.msgpack.Decoder(UnitEntry).decode
 
 
 def path_key(path: str) -> bytes:
-    return file_symbol(path).to_bytes(8)
+    return digest(encode(path)).to_bytes(8)
 
 
-def home_symbol(path: str) -> Symbol:
+def home_symbol(file: Symbol) -> Symbol:
     """Each of the file's records is posted under this too. All but supplements count as declaring it."""
-    return make_symbol(Kind.FILE, b"\0" + encode(path))
+    return make_symbol(Kind.FILE, file.to_bytes(8))
 
 
 def as_runs(numbers: set[RecordNumber]) -> bytes:
@@ -51,7 +52,10 @@ def _is_in_runs(number: RecordNumber, runs: bytes) -> bool:
 
 
 class Snapshot:
-    def __init__(self, transaction: "lmdb.Transaction[bytes]", tables: dict[str, Any], checked: set[int]) -> None:
+    def __init__(
+        self, transaction: "lmdb.Transaction[bytes]", tables: dict[str, Any], anchors: Anchors, checked: set[int]
+    ) -> None:
+        self.anchors = anchors
         self._transaction, self._tables = transaction, tables
         self._checked = checked  # the records whose digests this process has verified
         self._records: dict[RecordNumber, Record] = {}
@@ -89,6 +93,13 @@ class Snapshot:
         postings = self._postings(symbol & ~LOW_HALF | declaring * DECLARES, symbol | LOW_HALF)
         return [posting & DECLARES - 1 for posting in postings]
 
+    def file_symbol(self, path: str) -> Symbol:
+        return file_symbol(self.anchors.portable(path))
+
+    def numbers_of(self, path: str, *, supplements: bool = True) -> list[RecordNumber]:
+        """The file's stored records, and now and then another's."""
+        return self.numbers_for(home_symbol(self.file_symbol(path)), declaring=not supplements)
+
     def stored(self, number: RecordNumber) -> bytes | None:
         value = self._get("records", number.to_bytes(4))
         if value is None:
@@ -124,13 +135,13 @@ class Snapshot:
 
     def records_of(self, path: str, *, supplements: bool = True) -> dict[RecordNumber, Record]:
         raw = encode(path)
-        numbers = self.numbers_for(home_symbol(path), declaring=not supplements)
+        numbers = self.numbers_of(path, supplements=supplements)
         records = (self._load(numbers) | self._extra).items()
         return {number: r for number, r in records if r.raw_path == raw and (supplements or not r.supplement)}
 
     def stored_of(self, path: str) -> dict[RecordNumber, bytes]:
         raw = encode(path)
-        candidates = ((number, self.stored(number)) for number in self.numbers_for(home_symbol(path)))
+        candidates = ((number, self.stored(number)) for number in self.numbers_of(path))
         return {number: data for number, data in candidates if data and decode_record(data).raw_path == raw}
 
     def all_records(self, after: RecordNumber = 0) -> Iterator[tuple[RecordNumber, Record]]:
@@ -144,11 +155,12 @@ class Snapshot:
         yield from self._extra.items()
 
     def file(self, path: str) -> FileEntry | None:
-        return self.file_named(file_symbol(path))
-
-    def file_named(self, symbol: Symbol) -> FileEntry | None:
-        value = self._get("files", symbol.to_bytes(8))
+        value = self._get("files", path_key(path))
         return None if value is None else _decode_file(value)
+
+    def path_named(self, symbol: Symbol) -> str | None:
+        paths = (decode_record(self.stored(number) or b"").path for number in self.numbers_for(home_symbol(symbol)))
+        return next((path for path in paths if self.file_symbol(path) == symbol), None)
 
     def files(self) -> list[FileEntry]:
         return [_decode_file(value) for _, value in self._items("files")]

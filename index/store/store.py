@@ -7,18 +7,20 @@ from contextlib import contextmanager, suppress
 
 import lmdb
 
+from xrefd.index.anchors import Anchors
 from xrefd.index.source import digest
 from xrefd.index.store.database import DAMAGE, DamagedIndex, Database, unwritable
 from xrefd.index.store.snapshot import Snapshot
 from xrefd.index.store.writer import Writer
 
 # Raise this with any change to what is stored or extracted. An index of another format is built again.
-FORMAT = 3
+FORMAT = 4
 _MOST_CHECKED = 200_000  # each save adds a number
 
 
 class Store:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, anchors: Anchors) -> None:
+        self._anchors = anchors
         # Another libclang may resolve the same text differently.
         name = f"index-{FORMAT}-{digest(os.fsencode(os.environ.get('XREFD_LIBCLANG', ''))) >> 40:06x}"
         self._database = Database(os.path.join(folder, name))
@@ -44,7 +46,7 @@ class Store:
         self._count_reader(1)
         try:
             with self._transaction(write=False) as transaction:
-                yield Snapshot(transaction, self._database.tables, self._checked)
+                yield Snapshot(transaction, self._database.tables, self._anchors, self._checked)
         finally:
             self._count_reader(-1)
 
@@ -57,7 +59,7 @@ class Store:
     def write(self) -> Iterator[Writer]:
         with self._transaction(write=True) as transaction:
             self._database.environment.reader_check()  # a killed reader would keep free pages from being reused
-            writer = Writer(transaction, self._database.tables)
+            writer = Writer(transaction, self._database.tables, self._anchors)
             yield writer
             self._database.has_written |= writer.finish()
         if len(self._checked) > _MOST_CHECKED:

@@ -7,6 +7,8 @@ from typing import Any
 import lmdb
 import msgspec
 
+from xrefd.index.anchors import Anchors
+from xrefd.index.model import Symbol
 from xrefd.index.source import digest
 from xrefd.index.stamps import Stamp
 from xrefd.index.store.database import CHECKSUM_KEY, FAILED, POSTINGS_KEY, WITH_ERRORS
@@ -34,8 +36,8 @@ def entry_checksum(key: bytes, value: bytes) -> int:
     return digest(key + value)
 
 
-def _postings(record: Record, number: RecordNumber) -> set[int]:
-    symbols, home = record.symbols, home_symbol(record.path)
+def _postings(record: Record, number: RecordNumber, file: Symbol) -> set[int]:
+    symbols, home = record.symbols, home_symbol(file)
     declared = {symbols[row[0]] for row in record.declared} | (set() if record.supplement else {home})
     return {
         symbol & ~LOW_HALF | (DECLARES if symbol in declared else 0) | number
@@ -44,8 +46,8 @@ def _postings(record: Record, number: RecordNumber) -> set[int]:
 
 
 class Writer(Snapshot):
-    def __init__(self, transaction: "lmdb.Transaction[bytes]", tables: dict[str, Any]) -> None:
-        super().__init__(transaction, tables, set())
+    def __init__(self, transaction: "lmdb.Transaction[bytes]", tables: dict[str, Any], anchors: Anchors) -> None:
+        super().__init__(transaction, tables, anchors, set())
         self._checksum_change = 0  # the store keeps the sum over all entries, for `verify`
         self._count_changes: Counter[RecordNumber] = Counter()
         self._takers: dict[RecordNumber, UnitKey] = {}
@@ -133,7 +135,7 @@ class Writer(Snapshot):
             self._put("meta", _LAST_NUMBER_KEY, number.to_bytes(4))
             self._put("numbers", key, number.to_bytes(4))
             self._put("records", number.to_bytes(4), key + part.record)
-            postings = sorted(_postings(decode_record(part.record), number))
+            postings = sorted(_postings(decode_record(part.record), number, self.file_symbol(part.path)))
             cursor = self._transaction.cursor(self._tables["postings"])
             cursor.putmulti([(POSTINGS_KEY, posting.to_bytes(8)) for posting in postings])
             self._checksum_change += sum(postings)
@@ -146,7 +148,7 @@ class Writer(Snapshot):
         if data is None:
             return None
         record = decode_record(data)
-        for posting in _postings(record, number):
+        for posting in _postings(record, number, self.file_symbol(record.path)):
             self._transaction.delete(POSTINGS_KEY, posting.to_bytes(8), db=self._tables["postings"])
             self._checksum_change -= posting
         self._numbers.pop(digest(data), None)

@@ -190,7 +190,6 @@ class Batch:
     def close(self) -> None:
         for name in self._scratch_bytes:
             self._scratch.remove(name)
-        self._scratch.remove_known_records()
 
 
 def _path_up(node: _Node | None) -> list[_Node]:

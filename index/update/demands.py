@@ -154,7 +154,7 @@ class Demands:
         indexer = self._indexer
         pending = indexer.outstanding | indexer.running
         if path in self._units.of_file:
-            return pending.isdisjoint(self._units.of_file[path])
+            return pending.intersection(self._units.of_file[path]) <= indexer.sketched
         if path in indexer.moving or self._through.get(path) in pending:
             return False
         with self._store.read() as index:

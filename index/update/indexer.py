@@ -13,6 +13,7 @@ from xrefd.index.errors import UserError
 from xrefd.index.source import digest
 from xrefd.index.stamps import Stamp, has_changed_since, stamp_of
 from xrefd.index.store.entries import UnitKey
+from xrefd.index.store.record import decode_record
 from xrefd.index.store.store import Store
 from xrefd.index.update.batch import Built, OnEnd
 from xrefd.index.update.commit import Commit, Finished, Reading
@@ -20,7 +21,7 @@ from xrefd.index.update.pool import Pool, Task
 from xrefd.index.update.scan import store_moved
 from xrefd.index.update.scratch import Claims, named_at
 from xrefd.index.update.units import Units
-from xrefd.index.worker.jobs import Failed, FailureJob, Indexed, MoveJob, Parts, Refused, Result, UnitJob
+from xrefd.index.worker.jobs import Failed, FailureJob, Indexed, MoveJob, Parts, Refused, Result, SketchJob, UnitJob
 
 # Each commit copies much of the postings table, so units are stored in groups, which grow with the table.
 _COMMIT_SECONDS, _MOST_COMMIT_SECONDS, _PAUSE_FACTOR = 0.5, 5, 50
@@ -51,6 +52,7 @@ class Indexer:
         self._attempts: Counter[UnitKey] = Counter()
         self.outstanding: set[UnitKey] = set()
         self.running: set[UnitKey] = set()  # until they are stored
+        self.sketched: set[UnitKey] = set()  # of those, the ones that can be asked about already
         self.moving: set[str] = set()
         self.given_up: dict[UnitKey, str] = {}  # not even a failure could be stored, until the next change
         self.must_reread_build = False
@@ -90,8 +92,21 @@ class Indexer:
         self.running.add(key)
         job = UnitJob(self._units.commands[key], [layer.name for layer in layers], may_refuse=may_refuse)
         attempt = _Attempt(key, layers, on_end, urgent, time.time_ns(), stamp_of(job.command.file))
-        light = any(layer.is_preamble for layer in layers)
-        self._pool.submit(job, partial(self._on_result, attempt, job), light=light, urgent=urgent)
+        if layers and layers[0].is_preamble:
+            self._pool.submit(
+                SketchJob(job.command, layers[0].name), partial(self._on_sketch, attempt, job), light=True
+            )
+        else:
+            self._pool.submit(job, partial(self._on_result, attempt, job), urgent=urgent)
+
+    def _on_sketch(self, attempt: _Attempt, job: UnitJob, result: Result) -> None:
+        """The unit stays stale in the store until its full parse, but nobody need wait for that."""
+        if isinstance(result, Parts):
+            with self._store.write() as writer:
+                records = sorted(writer.stored_of(job.command.file).values(), key=lambda r: decode_record(r).supplement)
+                if store_moved(writer, job.command.file, list(map(digest, records)), result.parts):
+                    self.sketched.add(attempt.key)
+        self._pool.submit(job, partial(self._on_result, attempt, job), light=True)
 
     def _on_result(self, attempt: _Attempt, job: UnitJob | FailureJob, result: Result) -> None:
         if isinstance(result, Failed) and result.is_fatal:
@@ -125,6 +140,7 @@ class Indexer:
 
     def _let_go(self, key: UnitKey) -> None:
         self.running.discard(key)
+        self.sketched.discard(key)
         self._claims.release(key)
 
     def _end_attempt(self, key: UnitKey) -> None:
@@ -186,9 +202,11 @@ class Indexer:
             store_moved(writer, path, keys, result.parts if isinstance(result, Parts) else [])
         self.recount()
 
-    def forget_attempts(self) -> None:
+    def note_change(self) -> None:
+        self.sketched.clear()
         self.given_up.clear()
         self._attempts.clear()
+        self.recount()
 
 
 def _is_overtaken(attempt: _Attempt, result: Indexed) -> bool:
@@ -203,7 +221,6 @@ def _is_outdated(task: Task) -> bool:
     job = task.job
     return (
         task.seconds > _WORTH_INTERRUPTING_SECONDS
-        and isinstance(job, UnitJob)
-        and not job.unsaved
+        and (isinstance(job, SketchJob) or (isinstance(job, UnitJob) and not job.unsaved))
         and has_changed_since(job.command.file, task.started_ns)
     )

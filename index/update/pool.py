@@ -14,6 +14,7 @@ from typing import NamedTuple, TypeAlias
 import msgspec
 
 from xrefd.index import limits
+from xrefd.index.anchors import Anchors
 from xrefd.index.worker.jobs import Failed, Job, Result
 
 OnResult: TypeAlias = Callable[[Result], None]
@@ -47,7 +48,7 @@ class Task(NamedTuple):
 
 
 class Worker:
-    def __init__(self, scratch: str) -> None:
+    def __init__(self, scratch: str, anchors: Anchors) -> None:
         ours, theirs = socket.socketpair()
         environment = {name: value for name, value in os.environ.items() if name not in _IGNORED} | _ENVIRONMENT
         with theirs:
@@ -59,6 +60,7 @@ class Worker:
                     "xrefd.index.worker.main",
                     str(theirs.fileno()),
                     str(limits.worker_megabytes()),
+                    *anchors.folders,
                 ],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
@@ -93,9 +95,9 @@ class Worker:
 
 
 class Pool:
-    def __init__(self, size: int, scratch: Callable[[], str]) -> None:
+    def __init__(self, size: int, scratch: Callable[[], str], anchors: Anchors) -> None:
         self.size = size
-        self._scratch = scratch
+        self._scratch, self._anchors = scratch, anchors
         self._workers: list[Worker] = []
 
     @property
@@ -105,7 +107,7 @@ class Pool:
     def prepare(self, count: int) -> None:
         """Start workers ahead of their jobs, since each takes a moment to load."""
         while len(self._workers) < min(count, self.size):
-            self._workers.append(Worker(self._scratch()))
+            self._workers.append(Worker(self._scratch(), self._anchors))
 
     def submit(
         self, job: Job, on_result: OnResult, *, light: bool = False, urgent: bool = False, kills: int = 0
@@ -114,7 +116,7 @@ class Pool:
         warm = light or urgent
         idle = sorted((w for w in self._workers if w.task is None), key=lambda worker: worker.is_warm != warm)
         if not idle or (idle[0].is_warm and not warm and len(self._workers) <= self.size):
-            idle = [Worker(self._scratch())]
+            idle = [Worker(self._scratch(), self._anchors)]
             self._workers += idle
             idle[0].is_warm = not self.has_warm_worker
         idle[0].is_warm &= warm

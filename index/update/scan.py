@@ -71,12 +71,14 @@ def mark_readers_stale(writer: Writer, paths: Collection[str]) -> None:
     writer.mark_stale(writer.units_having(number for path in paths for number in writer.stored_of(path)))
 
 
-def store_moved(writer: Writer, path: str, old_keys: list[int], parts: list[Part]) -> None:
+def store_moved(writer: Writer, path: str, old_keys: list[int], parts: list[Part]) -> bool:
     """Without `parts`, or if the file or its records have changed again, its readers have to be parsed after all."""
     (content, stamp), stored = content_now(path), writer.file(path)
     if stored and stored.content == content:
-        return  # another process was quicker, or the edit is undone
-    if parts and content == parts[0].content and set(old_keys) == set(map(digest, writer.stored_of(path).values())):
+        return False  # another process was quicker, or the edit is undone
+    is_whole = len(parts) == len(old_keys) > 0 and set(old_keys) == set(map(digest, writer.stored_of(path).values()))
+    if is_whole and content == parts[0].content:
         writer.replace_records(dict(zip(old_keys, parts, strict=True)), stamp)
-    else:
-        mark_readers_stale(writer, [path])
+        return True
+    mark_readers_stale(writer, [path])
+    return False

@@ -29,7 +29,7 @@ class Schedule:
         limits.in_force()  # a wrong value is reported now, not by every unit
         self._scratch, self._claims = Scratch(project.cache), Claims(project.cache)
         self._scratch.remove_orphans()
-        self._pool = Pool(jobs, self._scratch.folder)
+        self._pool = Pool(jobs, self._scratch.folder, project.anchors)
         self.units = Units(project)
         self.indexer = Indexer(store, self.units, self._pool, self._claims)
         self._preambles = Preambles(self._pool, self._scratch)
@@ -38,6 +38,7 @@ class Schedule:
         self._to_look_at: set[str] | None = None  # None: everything
         self._demanded: set[str] = set()  # and not looked at yet
         self._build_error = ""
+        self._has_known_records = False  # left by a batch
         self.has_scanned = False
         self._tally, self._tallied_version = (0, 0), -1  # failed units, and units with errors
         self._watched: tuple[object, set[str]] = None, set()  # what the folders were worked out from, and the folders
@@ -97,8 +98,7 @@ class Schedule:
 
     def _act_on(self, findings: Findings) -> None:
         if findings.anything:
-            self.indexer.forget_attempts()
-            self.indexer.recount()
+            self.indexer.note_change()
         for path in findings.movable:
             self.indexer.move(path)
         if findings.search_changed:
@@ -133,7 +133,7 @@ class Schedule:
     def _end_batch(self) -> None:
         if self._batch:
             self._batch.close()
-            self._batch = None
+            self._batch, self._has_known_records = None, True
             self._claims.release(Claims.BATCH)
 
     def status(self) -> Status:
@@ -161,6 +161,9 @@ class Schedule:
             with self._store.read() as index:
                 wanted = {key: each for key, each in self._demands.open_units().items() if not index.has_failed(key)}
             self._preambles.tend(wanted)
+        if self._has_known_records and not self._pool.busy:  # only now, since they speed up the preambles too
+            self._has_known_records = False
+            self._scratch.remove_known_records()
         if self._pool.is_empty:
             self._scratch.close()
 

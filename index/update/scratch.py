@@ -5,12 +5,13 @@ import os
 import shutil
 import time
 from contextlib import suppress
+from itertools import product
 
 from xrefd.index.layers.layer import LAYER_SUFFIX
 from xrefd.index.locks import held_and_orphaned, hold, holding
 from xrefd.index.store.database import unwritable
 from xrefd.index.store.entries import UnitKey
-from xrefd.index.worker.jobs import KNOWN_RECORDS
+from xrefd.index.worker.jobs import KNOWN_RECORDS, REST
 
 _PREFIX = "scratch-"
 
@@ -51,9 +52,9 @@ class Scratch:
         return os.path.getsize(os.path.join(self.folder(), name + ".pch"))
 
     def remove(self, name: str) -> None:
-        for suffix in (".pch", ".trace", LAYER_SUFFIX) if self._folder else ():
+        for stem, suffix in product((name, name + REST), (".pch", ".trace", LAYER_SUFFIX)) if self._folder else ():
             with suppress(OSError):
-                os.unlink(os.path.join(self.folder(), name + suffix))
+                os.unlink(os.path.join(self.folder(), stem + suffix))
 
     def remove_known_records(self) -> None:
         if self._folder is not None:

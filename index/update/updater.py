@@ -60,7 +60,8 @@ class Updater:
         schedule = self._schedule
         if schedule is None or not schedule.has_scanned:
             return not self._has_failed
-        return any(key in schedule.indexer.outstanding for key in schedule.units.of_file.get(path, ()))
+        indexer, keys = schedule.indexer, schedule.units.of_file.get(path, ())
+        return any(key in indexer.outstanding and key not in indexer.sketched for key in keys)
 
     def look(self, paths: set[str] | None) -> None:
         if self._schedule:

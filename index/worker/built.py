@@ -21,6 +21,7 @@ class Built(Struct):
     layer: Layer
     trace: Trace
     verified_prefix: bytes = b""  # the layer is known to suit its unit while that starts with this text
+    rest: bytes = b""  # the text after that, if a layer for sketches holds it
 
     def save(self, name: str) -> None:
         with open(name + ".trace", "wb") as file:
@@ -59,6 +60,9 @@ class Shelf:
                 self._checked_at.pop(self._loaded.popitem(last=False)[0], None)
         self._loaded.move_to_end(name)
         return self._loaded[name][0]
+
+    def forget(self, name: str) -> None:
+        self._loaded.pop(name, None)
 
     def is_current(self, name: str, leeway: float = 0) -> bool:
         """Whether every file in the layer is still as it was, or was found so in the last `leeway` seconds."""

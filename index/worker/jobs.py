@@ -9,6 +9,7 @@ from xrefd.index.layers.layer import Layer, Plan
 from xrefd.index.store.entries import Part, UnitEntry
 
 KNOWN_RECORDS = "known"  # in the scratch folder: where workers share what they have extracted
+REST = "-rest"  # after a preamble's name: a layer of the #include lines that it could not take, for sketches only
 
 
 class PlanJob(Struct, tag=True):
@@ -43,6 +44,13 @@ class UnitJob(Struct, tag=True):
     may_refuse: bool = False  # answer Refused, rather than parse most headers again
 
 
+class SketchJob(Struct, tag=True):
+    """Make the records of a source that was just saved, without parsing all of it."""
+
+    command: Command
+    preamble: str
+
+
 class FailureJob(Struct, tag=True):
     """Guess the inputs of a unit that killed its worker, so that it is tried again when one of them changes."""
 
@@ -57,7 +65,7 @@ class MoveJob(Struct, tag=True):
     records: list[bytes]
 
 
-Job: TypeAlias = PlanJob | LayerJob | PreambleJob | WarmJob | UnitJob | FailureJob | MoveJob
+Job: TypeAlias = PlanJob | LayerJob | PreambleJob | WarmJob | UnitJob | SketchJob | FailureJob | MoveJob
 
 
 class Planned(Struct, tag=True):
@@ -65,7 +73,7 @@ class Planned(Struct, tag=True):
 
 
 class Parts(Struct, tag=True):
-    """The records of a layer or of a moved file."""
+    """The records of a layer, or of a moved or sketched file."""
 
     parts: list[Part]
 

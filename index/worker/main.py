@@ -1,5 +1,6 @@
 """A worker process: answers jobs on a socket until its standard input closes."""
 
+import gc
 import os
 import resource
 import shutil
@@ -11,27 +12,30 @@ from multiprocessing.connection import Connection
 
 import msgspec
 
+from xrefd.index.anchors import Anchors
 from xrefd.index.errors import UserError
 from xrefd.index.worker.jobs import Failed, Job, Result
 
 _STACK_BYTES = 256 << 20  # clang recurses as deep as the code nests
 
 
-def _serve(connection: Connection) -> None:
+def _serve(connection: Connection, anchors: Anchors) -> None:
     decode = msgspec.msgpack.Decoder(Job).decode
     try:
         from xrefd.index.worker.tasks import Tasks  # this loads libclang, which may fail
 
-        run = Tasks().run
+        run = Tasks(anchors).run
     except UserError as error:
         failure = Failed(str(error), is_fatal=True)
 
         def run(job: Job) -> Result:
             return failure
 
+    gc.disable()  # a job makes millions of small objects and few cycles, so collecting between jobs is enough
     while True:
         job = decode(connection.recv_bytes())
         connection.send_bytes(_encoded_result(run, job))
+        gc.collect(1)
 
 
 def _encoded_result(run: Callable[[Job], Result], job: Job) -> bytes:
@@ -47,9 +51,9 @@ def _encoded_result(run: Callable[[Job], Result], job: Job) -> bytes:
     return msgspec.msgpack.encode(failure)
 
 
-def _serve_or_exit(connection: Connection) -> None:
+def _serve_or_exit(connection: Connection, anchors: Anchors) -> None:
     try:
-        _serve(connection)
+        _serve(connection, anchors)
     except (EOFError, ConnectionError):
         pass  # the main thread sees the same, and cleans up
     except BaseException:
@@ -57,7 +61,7 @@ def _serve_or_exit(connection: Connection) -> None:
         os._exit(1)
 
 
-def main(socket: int, megabytes: int) -> None:
+def main(socket: int, megabytes: int, anchors: Anchors) -> None:
     scratch = os.getcwd()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     _, most = resource.getrlimit(resource.RLIMIT_DATA)
@@ -65,7 +69,7 @@ def main(socket: int, megabytes: int) -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (limit if most == resource.RLIM_INFINITY else min(limit, most), most))
     sys.setrecursionlimit(20_000)
     threading.stack_size(_STACK_BYTES)
-    threading.Thread(target=_serve_or_exit, args=(Connection(socket),), daemon=True).start()
+    threading.Thread(target=_serve_or_exit, args=(Connection(socket), anchors), daemon=True).start()
     # An owner that is alive kills its workers, so the end of input means that it has died, even in mid-parse.
     sys.stdin.buffer.read()
     shutil.rmtree(scratch, ignore_errors=True)
@@ -73,4 +77,4 @@ def main(socket: int, megabytes: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]))
+    main(int(sys.argv[1]), int(sys.argv[2]), Anchors(sys.argv[3:]))

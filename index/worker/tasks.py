@@ -1,12 +1,14 @@
 """Carries out each kind of job."""
 
-import gc
 import os
 import time
 from collections import defaultdict
+from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from xrefd.index.anchors import Anchors
 from xrefd.index.clang.extract import Extractor
 from xrefd.index.clang.known import KnownRecords
 from xrefd.index.clang.parse import Parsed, ParseError, parse, predefined_macros
@@ -18,28 +20,35 @@ from xrefd.index.layers.replay import Conflict
 from xrefd.index.layers.variants import Question
 from xrefd.index.limits import MOST_FILE_BYTES
 from xrefd.index.source import Source
-from xrefd.index.store.entries import UnitEntry
+from xrefd.index.store.entries import Part, UnitEntry
 from xrefd.index.store.moving import move_past_spacing
 from xrefd.index.store.packing import encode_record
+from xrefd.index.store.record import Contents, decode_record
 from xrefd.index.worker import jobs
 from xrefd.index.worker.built import Built, Shelf, as_part, parts_of, precompiled
 from xrefd.index.worker.failure import failed_unit
+from xrefd.index.worker.sketch import NoSketch, Sketch
 
 _BUILD_ATTEMPTS = 3
 _PROBLEMS_KEPT = 20
 _BATCH_LEEWAY_SECONDS = 1
+_MOST_LAST_PARSES = 4
+
+
+class _LastParse(NamedTuple):
+    source: Source
+    parts: list[Part]  # not counting those of its preamble
+    problem_count: int
 
 
 class Tasks:
-    def __init__(self) -> None:
-        self._extractor = Extractor(KnownRecords(jobs.KNOWN_RECORDS))
+    def __init__(self, anchors: Anchors) -> None:
+        self._extractor = Extractor(KnownRecords(jobs.KNOWN_RECORDS), anchors)
         self._checker = Checker(self._extractor.sources.on_disk)
         self._shelf = Shelf(self._extractor.sources.on_disk)
-        # A job makes millions of small objects and few cycles, so collecting between jobs is enough.
-        gc.disable()
+        self._last_parses: dict[str, _LastParse] = {}  # of open files, by their preambles
 
     def run(self, job: jobs.Job) -> jobs.Result:
-        gc.collect(1)
         match job:
             case jobs.PlanJob():
                 return jobs.Planned(plan_layers(job.commands, predefined_macros, always=job.always))
@@ -53,6 +62,11 @@ class Tasks:
                 return jobs.Parts([])
             case jobs.UnitJob():
                 return self._index(job)
+            case jobs.SketchJob():
+                try:
+                    return jobs.Parts([as_part(encode_record(each)) for each in self._sketch(job)])
+                except NoSketch as reason:
+                    return jobs.Failed(str(reason))
             case jobs.FailureJob():
                 return failed_unit(job.command, job.failure)
             case jobs.MoveJob():
@@ -96,7 +110,32 @@ class Tasks:
         entry = UnitEntry(command, problems[:_PROBLEMS_KEPT], len(problems), "", absent, len(layers), refused)
         parts = [part for part in parts_of(trace, with_main=True) if part.key not in replacements]
         parts += map(as_part, replacements.values())
+        if layers and layers[0].verified_prefix and not job.unsaved:
+            self._last_parses.pop(names[0], None)
+            self._last_parses[names[0]] = _LastParse(self._extractor.main_source, parts, len(trace.problems))
+            self._last_parses = dict(list(self._last_parses.items())[-_MOST_LAST_PARSES:])
         return jobs.Indexed(entry, parts, started, outdated, set(replacements))
+
+    def _sketch(self, job: jobs.SketchJob) -> list[Contents]:
+        """For the file's main record, then for its supplement if it has one."""
+        sources, file, last = self._extractor.sources, job.command.file, self._last_parses.get(job.preamble)
+        if last is None or not self._shelf.is_current(job.preamble):
+            raise NoSketch("there is no parse to start from")
+        if any(sources.on_disk(part.path).digest != part.content for part in last.parts if part.path != file):
+            raise NoSketch("a header has changed")
+        preamble, new = self._shelf.load(job.preamble), sources.on_disk(file)
+        prefix, names = preamble.verified_prefix, [job.preamble, *[job.preamble + jobs.REST] * bool(preamble.rest)]
+        if not new.data.startswith(prefix + preamble.rest):
+            raise NoSketch("its first includes have changed")
+        main, *supplements = (decode_record(part.record).unpack() for part in last.parts if part.path == file)
+        sketch = Sketch(last.source, main, new, range(len(prefix), len(prefix) + len(preamble.rest)))
+        sources.expect(sketch.text)
+        layers = list(map(self._shelf.load, names))
+        with _parse_on(job.command, names[-1], layers, {file: sketch.text.data}) as parsed:
+            record, problems = self._extractor.extract_main(parsed, [built.trace for built in layers])
+        if len(problems) > last.problem_count:
+            raise NoSketch("it has a new error")
+        return [sketch.complete(decode_record(record).unpack()), *map(sketch.carry_over, supplements)]
 
     def _parse_unit(
         self, command: Command, names: list[str], layers: list[Built], unsaved: dict[str, bytes]
@@ -107,8 +146,7 @@ class Tasks:
                 trace = self._extract(parsed, [])
             self._checker.genuine_problems.update(trace.problems)
             return trace, {}
-        on_layers = replace(command, macros=tuple(flags_after(layers[0].layer.command, command)), forced=())
-        with parse(on_layers, precompiled(names[-1]), unsaved) as parsed:
+        with _parse_on(command, names[-1], layers, unsaved) as parsed:
             trace = self._extract(parsed, layers)
         prefix, text = layers[-1].verified_prefix, self._extractor.main_source.data
         if prefix and text.startswith(prefix):
@@ -166,15 +204,31 @@ class Tasks:
     def _build_preamble(self, job: jobs.PreambleJob) -> jobs.Result:
         if (planned := plan_preamble(job.command)) is None:
             return jobs.Failed("it starts with no guarded header")
-        layer, prefix = planned
+        layer, prefix, rest = planned
         built = Built(layer, self._precompile(layer, job.name, [], accept_errors=True))
         try:
-            _, replacements = self._parse_unit(job.command, [job.name], [built], {})
+            trace, replacements = self._parse_unit(job.command, [job.name], [built], {})
         except Conflict as conflict:
             return jobs.Failed(str(conflict))
         if not replacements and self._extractor.main_source.data.startswith(prefix):
-            replace(built, verified_prefix=prefix).save(job.name)
+            has_rest = bool(rest) and self._precompile_rest(job, rest, trace)
+            replace(built, verified_prefix=prefix, rest=rest if has_rest else b"").save(job.name)
+            self._shelf.forget(job.name)
         return jobs.Parts(parts_of(built.trace, with_main=False))
+
+    def _precompile_rest(self, job: jobs.PreambleJob, text: bytes, unit: Trace) -> bool:
+        """Returns whether it read only files that the unit does."""
+        search = (("-iquote", os.path.dirname(job.command.file)), *job.command.search)
+        layer = Layer(1, 0, replace(job.command, search=search), text, [])
+        trace = self._precompile(layer, job.name + jobs.REST, [job.name], accept_errors=True)
+        return {visit.path for visit in trace.visits[1:]} <= {visit.path for visit in unit.visits}
+
+
+def _parse_on(
+    command: Command, top: str, layers: list[Built], unsaved: dict[str, bytes]
+) -> AbstractContextManager[Parsed]:
+    on_layers = replace(command, macros=tuple(flags_after(layers[0].layer.command, command)), forced=())
+    return parse(on_layers, precompiled(top), unsaved)
 
 
 def _file_count(layers: list[Built]) -> int:

@@ -31,7 +31,7 @@ _COMMANDS = {
 def run(options: Namespace) -> int:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     project = open_project([find_root(os.getcwd())], options.databases)
-    with closing(Store(project.cache)) as store:
+    with closing(Store(project.cache, project.anchors)) as store:
         if getattr(options, "rebuild", False):
             store.start_afresh()
         try:

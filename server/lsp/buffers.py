@@ -7,7 +7,7 @@ from xrefd.index.query.unsaved import follow_edits, has_same_positions
 from xrefd.index.source import Source
 from xrefd.index.store.entries import Part
 from xrefd.index.store.record import Record, decode_record
-from xrefd.index.store.snapshot import Snapshot, home_symbol
+from xrefd.index.store.snapshot import Snapshot
 from xrefd.server.lsp.params import Change, Position
 from xrefd.server.lsp.positions import Encoding
 
@@ -54,7 +54,7 @@ class Buffer:
     def overlay(self, index: Snapshot) -> list[Record]:
         """Empty if the stored records fit the text."""
         stored = index.file(self.source.path)
-        state = self.source, stored.content if stored else None, index.numbers_for(home_symbol(self.source.path))
+        state = self.source, stored.content if stored else None, index.numbers_of(self.source.path)
         if self._overlay is None or self._overlay[0] != state:
             self._overlay = state, self._make_overlay(index, state[1])
         return self._overlay[1]

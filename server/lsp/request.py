@@ -4,9 +4,10 @@ import os
 from typing import Any, TypeAlias
 
 from lsprotocol.types import SymbolKind
+from msgspec import Struct
 
 from xrefd.index.commands.root import is_within
-from xrefd.index.model import Declaration, Kind, Span, Symbol, Trait
+from xrefd.index.model import KIND_MASK, Declaration, Kind, Symbol, Trait
 from xrefd.index.query.symbols import Target, declarations_of, with_twins
 from xrefd.index.query.targets import target_at
 from xrefd.index.query.view import View
@@ -19,7 +20,7 @@ from xrefd.server.text import printable
 
 Json: TypeAlias = dict[str, Any]
 
-_SYMBOL_KINDS = {
+_SYMBOL_KINDS: dict[int, SymbolKind] = {
     Kind.FUNCTION: SymbolKind.Function,
     Kind.METHOD: SymbolKind.Method,
     Kind.CONSTRUCTOR: SymbolKind.Constructor,
@@ -39,8 +40,20 @@ _SYMBOL_KINDS = {
 
 def symbol_kind(declaration: Declaration) -> int:
     if declaration.traits & (Trait.STRUCT | Trait.UNION):
-        return SymbolKind.Struct.value
-    return _SYMBOL_KINDS.get(declaration.kind, SymbolKind.Variable).value
+        return SymbolKind.Struct
+    return _SYMBOL_KINDS.get(declaration.symbol & KIND_MASK, SymbolKind.Variable)
+
+
+class _Point(Struct, gc=False):
+    line: int
+    character: int
+
+
+class Range(Struct, gc=False):
+    """Several times quicker to make than a dictionary, and an answer may have thousands."""
+
+    start: _Point
+    end: _Point
 
 
 class Client:
@@ -56,6 +69,7 @@ class Request:
     def __init__(self, client: Client, workspace: Workspace, view: View, path: str) -> None:
         self.client, self.workspace, self.view = client, workspace, view
         self.path = path  # of the document that it is about; empty if none
+        self._short_paths: dict[str, str] = {}
 
     def target(self, position: Position) -> Target | None:
         if not self.path:
@@ -80,14 +94,14 @@ class Request:
     def units(self, wide: dict[int, bytes], line: int, column: int) -> int:
         return self.client.encoding.to_units(decode(wide[line]), column) if line in wide else column
 
-    def range(self, path: str, span: Span) -> Json:
+    def range(self, path: str, span: tuple[int, int, int, int]) -> Range:
         wide, (line, column, end_line, end_column) = self.wide_lines(path), span
         if wide:
             column, end_column = self.units(wide, line, column), self.units(wide, end_line, end_column)
-        return {"start": {"line": line, "character": column}, "end": {"line": end_line, "character": end_column}}
+        return Range(_Point(line, column), _Point(end_line, end_column))
 
-    def row_range(self, path: str, row: Row) -> Json:
-        return self.range(path, Span(row[0], row[1], row[0], row[1] + row[2]))
+    def row_range(self, path: str, row: Row) -> Range:
+        return self.range(path, (row[0], row[1], row[0], row[1] + row[2]))
 
     def location(self, declaration: Declaration) -> Json:
         return {
@@ -97,12 +111,14 @@ class Request:
 
     def ranges(self, declaration: Declaration) -> Json:
         name, extent = declaration.name_span, declaration.extent
-        whole = Span(*min(name[:2], extent[:2]), *max(name[2:], extent[2:]))
+        whole = min(name[:2], extent[:2]) + max(name[2:], extent[2:])
         return {"range": self.range(declaration.path, whole), "selectionRange": self.range(declaration.path, name)}
 
     def short_path(self, path: str) -> str:
-        root = next((root for root in self.workspace.project.roots if is_within(path, root)), None)
-        return printable(path[len(root) :].lstrip(os.sep) if root else path)
+        if path not in self._short_paths:
+            root = next((root for root in self.workspace.project.roots if is_within(path, root)), None)
+            self._short_paths[path] = printable(path[len(root) :].lstrip(os.sep) if root else path)
+        return self._short_paths[path]
 
     def item(self, declaration: Declaration, note: str = "") -> Json:
         """For a call or type hierarchy."""
@@ -111,7 +127,7 @@ class Request:
             "kind": symbol_kind(declaration),
             "detail": self.short_path(declaration.path) + note,
             "uri": self.client.uris.of(declaration.path),
-            "data": handle_of([declaration.symbol]),
+            "data": f"{declaration.symbol:x}",
             **self.ranges(declaration),
         }
 

@@ -41,7 +41,7 @@ class Workspace:
         self, roots: list[str], databases: list[str], jobs: int, listener: Listener, buffers: Mapping[str, Buffer]
     ) -> None:
         self.project = open_project(roots, databases)
-        self._store = Store(self.project.cache)
+        self._store = Store(self.project.cache, self.project.anchors)
         self.updater = Updater(self.project, self._store, jobs, listener)
         self._thread = threading.Thread(target=partial(self.updater.run, keep_watching=True), daemon=True)
         self._thread.start()

@@ -25,6 +25,9 @@ if "xrefd.index.worker.main" in sys.orig_argv:
         is_unit = isinstance(job, jobs.UnitJob) and not job.unsaved
         name = os.path.basename(job.command.file) if is_unit else ""
         result = real(self, job)
+        if isinstance(job, jobs.WarmJob | jobs.SketchJob) and isinstance(result, jobs.Parts):
+            with open({folder!r} + "/saves", "a") as log:
+                log.write("sketched\\n" if result.parts else "ready\\n")
         if is_unit and not isinstance(result, jobs.Refused):
             with open({folder!r} + "/parses", "a") as log:
                 log.write(name + "\\n")
@@ -44,6 +47,7 @@ class Spy:
         self._log = self._folder / "parses"
         inject(project, _SPY.format(folder=str(self._folder)))
         self._log.touch()
+        (self._folder / "saves").touch()
         self._seen = 0
 
     def peek(self):
@@ -54,6 +58,10 @@ class Spy:
         names = self.peek()
         self._seen += len(names)
         return names
+
+    def saves(self):
+        """Says "ready" when a worker has prepared for a save, and "sketched" for each sketch."""
+        return (self._folder / "saves").read_text().split()
 
     def hold(self, name):
         (self._folder / f"hold-{name}").touch()
