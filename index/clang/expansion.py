@@ -3,29 +3,37 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeAlias
 
-from xrefd.index.source import Macro, Source
+from xrefd.index.source import IDENTIFIER, Source, once_per_source, words
 
-MacrosByName: TypeAlias = dict[bytes, list[tuple[Source, Macro]]]
-
+# For each name, the parameters and the body of each definition. No Source is held, as those can be large.
+MacrosByName: TypeAlias = dict[bytes, list[tuple[tuple[bytes, ...] | None, bytes]]]
 
 SELECTS_CALLS = frozenset({b"_Generic()"})  # no real word: it stands for a _Generic with a call in an arm
 _CALL_IN_ARM = re.compile(rb":[\s\\]*\w+\s*\(")
 
 
-def _body_words(source: Source, macro: Macro) -> tuple[bytes, ...]:
-    found = source.body_words(macro)
-    selects = b"_Generic" in found and _CALL_IN_ARM.search(source.code, macro.body, macro.directive.end)
-    return (*found, *SELECTS_CALLS) if selects else found
+@lru_cache(1 << 13)
+def _body_words(parameters: tuple[bytes, ...] | None, body: bytes) -> tuple[bytes, ...]:
+    found = words(body).difference(parameters or ())
+    return tuple(found | SELECTS_CALLS if b"_Generic" in found and _CALL_IN_ARM.search(body) else found)
+
+
+@once_per_source
+def _definitions(source: Source) -> list[tuple[bytes, tuple[tuple[bytes, ...] | None, bytes]]]:
+    code, macros = source.code, source.macros.values()
+    bodies = ((macro.name, (macro.parameters, code[macro.body : macro.directive.end])) for macro in macros)
+    return [each for each in bodies if IDENTIFIER.search(each[1][1])]
 
 
 def macros_by_name(sources: Iterable[Source]) -> MacrosByName:
+    """Without those that expand to no word."""
     found = defaultdict(list)
     for source in dict.fromkeys(sources):
-        for macro in source.macros.values():
-            found[macro.name].append((source, macro))
+        for name, definition in _definitions(source):
+            found[name].append(definition)
     return dict(found)
 
 
@@ -38,8 +46,8 @@ class MacroTable:
     def _tables(self) -> list[MacrosByName]:
         return self._load()
 
-    def definitions(self, name: bytes) -> list[tuple[Source, Macro]]:
-        return [definition for table in self._tables if name in table for definition in table[name]]
+    def _words_after(self, name: bytes) -> set[bytes]:
+        return set().union(*[_body_words(*each) for table in self._tables if name in table for each in table[name]])
 
     def reaches(self, name: bytes, wanted: frozenset[bytes]) -> bool:
         """Whether one of the words may turn up in the macro's expansion."""
@@ -47,8 +55,7 @@ class MacroTable:
         if name not in known:
             seen, pending = {name}, [name]
             while pending:
-                bodies = (_body_words(source, macro) for source, macro in self.definitions(pending.pop()))
-                new = set[bytes]().union(*bodies) - seen
+                new = self._words_after(pending.pop()) - seen
                 if not wanted.isdisjoint(new) or any(map(known.get, new)):
                     known[name] = True
                     return True

@@ -42,6 +42,10 @@ class SourceCache:
             return known[1]
         return self._keep(name, stamp if is_settled(stamp) else UNKNOWN, Source.read(name).data)
 
+    def clear(self) -> None:
+        self._by_name.clear()
+        self._size = 0
+
     def expect(self, source: Source) -> None:
         """It stands for an unsaved text with its bytes, for as long as the caller holds it."""
         self._by_path[source.path] = source

@@ -1,5 +1,6 @@
 """A worker process: answers jobs on a socket until its standard input closes."""
 
+import ctypes
 import gc
 import os
 import resource
@@ -14,9 +15,10 @@ import msgspec
 
 from xrefd.index.anchors import Anchors
 from xrefd.index.errors import UserError
-from xrefd.index.worker.jobs import Failed, Job, Result
+from xrefd.index.worker.jobs import Failed, Job, Result, WarmJob
 
 _STACK_BYTES = 256 << 20  # clang recurses as deep as the code nests
+_IDLE_SECONDS = 60  # a save is quicker while the memory of the last one is still there
 
 
 def _serve(connection: Connection, anchors: Anchors) -> None:
@@ -36,6 +38,14 @@ def _serve(connection: Connection, anchors: Anchors) -> None:
         job = decode(connection.recv_bytes())
         connection.send_bytes(_encoded_result(run, job))
         gc.collect(1)
+        if isinstance(job, WarmJob) or not connection.poll(_IDLE_SECONDS):
+            _give_memory_back()
+
+
+def _give_memory_back() -> None:
+    """The C library is told to keep what is freed, which suits only a worker that is busy."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc's
+        trim(0)
 
 
 def _encoded_result(run: Callable[[Job], Result], job: Job) -> bytes:

@@ -59,6 +59,7 @@ class Tasks:
             case jobs.WarmJob():
                 if job.layers and all(map(self._shelf.is_current, job.layers)):
                     self._index(jobs.UnitJob(job.command, job.layers))
+                self._extractor.sources.clear()  # a save needs few of the preamble's files again
                 return jobs.Parts([])
             case jobs.UnitJob():
                 return self._index(job)
