@@ -73,8 +73,8 @@ def _check_found_too_early(
 
 def _is_only_class(index: LookupIndex, symbol: Symbol) -> bool:
     """`struct node *` needs no declaration, and means the same with one."""
-    classes = [each for each in index.namesakes[symbol >> NAME_SHIFT] if each & KIND_MASK == Kind.CLASS]
-    return classes == [symbol]
+    namesakes = (each for each in index.namesakes[symbol >> NAME_SHIFT] if _name(index, each) == _name(index, symbol))
+    return [each for each in namesakes if each & KIND_MASK == Kind.CLASS] == [symbol]
 
 
 def _check_rivals(

@@ -1,6 +1,7 @@
 """Code that no configuration compiles. It can only be matched by name."""
 
 import re
+from collections.abc import Iterator
 
 from xrefd.index.model import KIND_MASK, LARGE_INACTIVE_CODE, LOCALS, Kind, Role, encode, make_symbol
 from xrefd.index.query.names import is_visible
@@ -22,24 +23,29 @@ def never_compiled(records: list[Record]) -> list[tuple[int, int]]:
 
 
 def find_unconfirmed(view: View, target: Target) -> list[FileUses]:
+    collector = Collector(view)
+    for path, line, column, length in unconfirmed_places(view, target):
+        collector.add_at(path, line, column, length, Role.USE | Role.UNCONFIRMED)
+    return collector.files()
+
+
+def unconfirmed_places(view: View, target: Target) -> Iterator[tuple[str, int, int, int]]:
     declarations = [d for symbol in target.symbols for d in declarations_of(view, symbol, target.path)[:1]]
     name = encode(declarations[0].name if declarations else target.name)
     if not IDENTIFIER.fullmatch(name):
-        return []
+        return
     word = make_symbol(Kind.INACTIVE_NAME, name)
     records = view.index.records_with(word, LARGE_INACTIVE_CODE).values()
     paths = {r.path for r in records if r.place_of(word) >= 0 or r.place_of(LARGE_INACTIVE_CODE) >= 0}
     # A local can only be meant in its own function.
     homes = [view.scope_at(d.path, *d.name_span[:2]) for d in declarations if d.symbol & KIND_MASK in LOCALS]
     others = [declaration for declaration in declarations if declaration.symbol & KIND_MASK not in LOCALS]
-    collector = Collector(view)
     for path in paths:
         is_in_reach = not declarations or any(is_visible(view, declaration, path) for declaration in others)
         readings = view.readings(path) if is_in_reach or path == target.path else []
         for line, column in _matches(view, path, name, never_compiled(readings)):
             if is_in_reach or view.scope_at(path, line, column) in homes:
-                collector.add_at(path, line, column, len(name.decode()), Role.USE | Role.UNCONFIRMED)
-    return collector.files()
+                yield path, line, column, len(name.decode())
 
 
 def _matches(view: View, path: str, name: bytes, ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:

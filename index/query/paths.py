@@ -1,11 +1,11 @@
 """Chains and trees of calls."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from itertools import count, islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count, filterfalse, islice
 from typing import NamedTuple
 
-from xrefd.index.model import FUNCTIONS, Declaration, Symbol
+from xrefd.index.model import FUNCTIONS, Declaration, Kind, Symbol
 from xrefd.index.query.calls import Call, find_callees, find_callers, target_of
 from xrefd.index.query.symbols import Target, best_declaration
 from xrefd.index.query.view import View
@@ -41,19 +41,29 @@ class _Search:
         self._distance = dict.fromkeys(self._frontier, 0)
         self._steps: dict[Node, list[Step]] = defaultdict(list)  # by caller
         self._cut_short = False
+        self._first_names = {call.other.name for call in find_callees(view, start)}
 
     def chains(self) -> Iterator[list[Step]]:
         shortest = None
         for length in count(1):
-            self._spread(length)
+            # The last level is the largest by far, and only its part that the start may call is needed at once.
+            level, self._frontier = list(self._frontier.values()), {}
+            self._spread(filter(self._may_follow_start, level), length)
             self._cut_short = False
             for node in [node for node in self._steps if self._is_start(node)]:
                 for chain in self._chains(node, length, {node}):
                     shortest = shortest or length
                     yield chain
             # Much longer chains are endless in number, and explain nothing.
-            if length >= (shortest + 2 if shortest else MOST_STEPS) or not (self._frontier or self._cut_short):
+            if length >= (shortest + 2 if shortest else MOST_STEPS):
                 return
+            self._spread(filterfalse(self._may_follow_start, level), length)
+            if not (self._frontier or self._cut_short):
+                return
+
+    def _may_follow_start(self, function: Declaration) -> bool:
+        """An override has the name of what it overrides, unless it is a destructor."""
+        return function.name in self._first_names or function.kind not in (Kind.FUNCTION, Kind.METHOD)
 
     def _is_start(self, node: Node) -> bool:
         start = self._start
@@ -62,9 +72,8 @@ class _Search:
     def _has_one_body(self, symbol: Symbol) -> bool:
         return not any(d.is_definition and d.path == self._start.path for d in self._view.declarations(symbol))
 
-    def _spread(self, distance: int) -> None:
-        frontier, self._frontier = self._frontier, {}
-        for callee in frontier.values():
+    def _spread(self, callees: Iterable[Declaration], distance: int) -> None:
+        for callee in callees:
             for call in find_callers(self._view, target_of(self._view, callee)):
                 node = _node(call.other)
                 if call.other.kind in FUNCTIONS:

@@ -42,7 +42,7 @@ def find_references(view: View, target: Target, roles: int = ANY, only_in: str |
             if symbol & KIND_MASK != Kind.FUNCTION:
                 rows = resolved.without_ruled_out(record, symbol, rows)
             collector.add(record, rows)
-    for record, symbol, rows in _by_name(view, target) if roles & ~Role.DECLARES else ():
+    for record, symbol, rows in _by_name(view, target, only_in) if roles & ~Role.DECLARES else ():
         if only_in in (None, record.path):
             collector.add(record, resolved.without_ruled_out(record, symbol, [row for row in rows if row[3] & roles]))
     return collector.files()
@@ -109,7 +109,7 @@ class _Resolved:
         return self._places[name]
 
 
-def _by_name(view: View, target: Target) -> Iterator[tuple[Record, Symbol, list[Row]]]:
+def _by_name(view: View, target: Target, only_in: str | None) -> Iterator[tuple[Record, Symbol, list[Row]]]:
     for symbol in target.symbols:
         declarations = view.declarations(symbol) if symbol & KIND_MASK <= Kind.MACRO else []
         if not declarations:
@@ -117,13 +117,13 @@ def _by_name(view: View, target: Target) -> Iterator[tuple[Record, Symbol, list[
         name, is_macro = encode(declarations[0].name), symbol & KIND_MASK == Kind.MACRO
         body_name = make_symbol(Kind.BODY_NAME, name)
         for bare in {make_symbol(Kind.MACRO_NAME, name), body_name} if is_macro else unresolved_names(declarations[0]):
-            for record, rows in _rows(view, bare):
+            for record, rows in _rows(view, bare, only_in):
                 if _may_mean(view, declarations, record.path):
                     yield record, bare, _that_can_mean(symbol, record, rows)
         for record, rows in find_pasted(view, name) if is_macro else ():
             if _may_mean(view, declarations, record.path):
                 yield record, symbol, rows
-        for record, rows in () if is_macro else _in_macro_bodies(view, symbol, body_name):
+        for record, rows in () if is_macro else _in_macro_bodies(view, symbol, body_name, only_in):
             yield record, body_name, rows
 
 
@@ -133,8 +133,8 @@ def _that_can_mean(symbol: Symbol, record: Record, rows: list[Row]) -> list[Row]
     return [row for row in rows if not row[3] & Role.CALL] if symbol & KIND_MASK == Kind.ENUMERATOR else rows
 
 
-def _rows(view: View, symbol: Symbol) -> Found:
-    records = view.index.records_with(symbol).values()
+def _rows(view: View, symbol: Symbol, only_in: str | None) -> Found:
+    records = (view.index.records_of(only_in) if only_in else view.index.records_with(symbol)).values()
     return ((record, rows) for record in records if (rows := record.rows_of(symbol)))
 
 
@@ -155,10 +155,10 @@ def _is_sole_shared_macro(view: View, macro: Declaration) -> bool:
     return view.remembered(("sole", macro.symbol), compute)
 
 
-def _in_macro_bodies(view: View, symbol: Symbol, body_name: Symbol) -> Found:
+def _in_macro_bodies(view: View, symbol: Symbol, body_name: Symbol, only_in: str | None) -> Found:
     """The name in `#define LOG(x) write(x)` counts if an expansion of LOG did give this symbol."""
     expanders = None
-    for record, rows in _rows(view, body_name):
+    for record, rows in _rows(view, body_name, only_in):
         expanders = macros_naming(view, symbol) if expanders is None else expanders
         if not expanders:
             return

@@ -107,8 +107,12 @@ def linked(
 ) -> list[Symbol]:
     """The symbols at the other end of the relation."""
     # A few relations are always recorded where their subject is declared, which saves reading all its uses.
-    at_home = as_subject and relation in (Relation.HAS_TYPE, Relation.SPECIALISES) and kind_of(symbol) not in LOCALS
-    records = view.index.records_declaring(symbol) if at_home else records_for(view, symbol, path)
+    if as_subject and relation in (Relation.HAS_TYPE, Relation.SPECIALISES) and kind_of(symbol) not in LOCALS:
+        records = view.index.records_declaring(symbol)
+    elif relation == Relation.SPECIALISES:  # both ends have one name
+        records = view.index.records_named(symbol >> NAME_SHIFT, declaring=True)
+    else:
+        records = records_for(view, symbol, path)
     return list(
         {other: None for record in records.values() for other in record.linked(symbol, relation, as_subject=as_subject)}
     )

@@ -1,13 +1,15 @@
 """The project's symbols that nothing uses."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from xrefd.index.model import Declaration, Kind, Relation, Role, Symbol, Trait
 from xrefd.index.query.calls import target_of
 from xrefd.index.query.hover import signature_of
-from xrefd.index.query.inactive import find_unconfirmed
+from xrefd.index.query.inactive import unconfirmed_places
 from xrefd.index.query.outline import declarations_in
 from xrefd.index.query.references import find_references
 from xrefd.index.query.symbols import declarations_of, linked, transitively_linked
@@ -36,7 +38,7 @@ def find_unused(view: View, is_wanted: Callable[[str], bool]) -> list[Unused]:
                 candidates.setdefault(record.symbols[row[0]], record.declaration(scope))
     found = {(d.path, d.name_span, d.qualified): d for d in candidates.values() if is_unreferenced(view, d)}
     return [
-        Unused(found[place], bool(find_unconfirmed(view, target_of(view, found[place])))) for place in sorted(found)
+        Unused(found[place], any(unconfirmed_places(view, target_of(view, found[place])))) for place in sorted(found)
     ]
 
 
@@ -66,8 +68,18 @@ def _is_type_in_use(view: View, tag: Declaration) -> bool:
     holders = linked(view, tag.symbol, Relation.HAS_TYPE, as_subject=False, path=tag.path)
     if any(d.owner != tag.qualified for holder in holders for d in declarations_of(view, holder, tag.path)):
         return True
-    inside = (d for d in declarations_in(view, tag.path) if d.owner == tag.qualified) if tag.kind == Kind.ENUM else ()
+    if tag.kind != Kind.ENUM:
+        return False
+    inside = view.remembered(("enumerators", tag.path), partial(_enumerators, view, tag.path)).get(tag.qualified, ())
     return not all(is_unreferenced(view, enumerator) for enumerator in inside)
+
+
+def _enumerators(view: View, path: str) -> dict[str, list[Declaration]]:
+    by_enum = defaultdict(list)
+    for declaration in declarations_in(view, path):
+        if declaration.kind == Kind.ENUMERATOR:
+            by_enum[declaration.owner].append(declaration)
+    return by_enum
 
 
 def _is_used_from_outside(view: View, declaration: Declaration) -> bool:

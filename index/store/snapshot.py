@@ -10,6 +10,7 @@ import lmdb
 import msgspec
 
 from xrefd.index.anchors import Anchors
+from xrefd.index.commands.command import Command
 from xrefd.index.model import NAME_SHIFT, Kind, Symbol, encode, file_symbol, make_symbol
 from xrefd.index.source import digest
 from xrefd.index.store.database import FAILED, POSTINGS_KEY, WITH_ERRORS, DamagedIndex
@@ -188,7 +189,12 @@ class Snapshot:
         return None if value is None else _decode_unit(value)
 
     def units(self) -> dict[UnitKey, UnitEntry]:
-        return {key: _decode_unit(value) for key, value in self._items("units")}
+        found, seen = {}, dict[Any, Any]()
+        for key, value in self._items("units"):
+            entry = found[key] = _decode_unit(value)
+            # Most units have the same flags, and a server keeps them all.
+            entry.command = Command(*[seen.setdefault(each, each) for each in msgspec.structs.astuple(entry.command)])
+        return found
 
     def unit_keys(self) -> set[UnitKey]:
         return set(self._transaction.cursor(self._tables["units"]).iternext(values=False))

@@ -18,6 +18,7 @@ from xrefd.index.errors import UserError
 from xrefd.index.worker.jobs import Failed, Job, Result, WarmJob
 
 _STACK_BYTES = 256 << 20  # clang recurses as deep as the code nests
+_FEWEST_BLOCKS, _GROWTH = 2_000_000, 1.3
 _IDLE_SECONDS = 60  # a save is quicker while the memory of the last one is still there
 
 
@@ -34,10 +35,14 @@ def _serve(connection: Connection, anchors: Anchors) -> None:
             return failure
 
     gc.disable()  # a job makes millions of small objects and few cycles, so collecting between jobs is enough
+    blocks = _FEWEST_BLOCKS
     while True:
         job = decode(connection.recv_bytes())
         connection.send_bytes(_encoded_result(run, job))
         gc.collect(1)
+        if sys.getallocatedblocks() > _GROWTH * blocks:  # what the caches have dropped is in the oldest generation
+            gc.collect()
+            blocks = max(sys.getallocatedblocks(), _FEWEST_BLOCKS)
         if isinstance(job, WarmJob) or not connection.poll(_IDLE_SECONDS):
             _give_memory_back()
 
