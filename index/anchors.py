@@ -1,12 +1,11 @@
 """Names for files that do not depend on where a checkout lies. Symbols are made from these, so an index can move."""
 
 import os
+import re
 from collections.abc import Iterable
-from functools import cache
 
-from xrefd.index.errors import UserError
+from xrefd.index.toolchain import BUILTIN_FOLDER, BUILTIN_PACKAGE, package_folder
 
-BUILTIN_PACKAGE, BUILTIN_FOLDER = "clang_tidy", "data/lib"  # where clang's own headers are installed
 _BUILTIN, _BUILTIN_STEPS = "builtin", f"/{BUILTIN_PACKAGE}/{BUILTIN_FOLDER}/"
 
 
@@ -26,6 +25,13 @@ class Anchors:
                 return f"{name}:{path[len(prefix) :]}"
         return path
 
+    def without_folders(self, text: str) -> str:
+        """For a flag or a message, which may hold a path anywhere."""
+        for name, prefix in self._prefixes.items():
+            if (folder := prefix[:-1]) and folder in text:
+                text = re.sub(rf"{re.escape(folder)}(?:/|(?![\w.-]))", f"{name}:", text)
+        return text
+
     def absolute(self, portable: str) -> str | None:
         """None unless `portable` is what this project would call some path."""
         name, _, rest = portable.partition(":")
@@ -34,13 +40,3 @@ class Anchors:
         )
         path = os.path.normpath(portable if prefix is None else prefix + rest)
         return path if os.path.isabs(path) and "\0" not in path and self.portable(path) == portable else None
-
-
-@cache
-def package_folder(name: str) -> str:
-    from importlib.util import find_spec  # slow to import
-
-    spec = find_spec(name)
-    if spec is None or not spec.submodule_search_locations:
-        raise UserError(f"the Python package {name} is missing: install xrefd again")
-    return os.path.realpath(spec.submodule_search_locations[0])

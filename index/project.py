@@ -36,7 +36,7 @@ def open_project(roots: list[str], databases: list[str]) -> Project:
 
 def prepare_cache(project: Project) -> None:
     """Make the project's folder, for this user alone, and note that it is in use."""
-    mark, root = os.path.join(project.cache, _ROOT_FILE), os.fsencode(project.roots[0])
+    mark = os.path.join(project.cache, _ROOT_FILE)
     try:
         os.makedirs(os.path.dirname(project.cache), 0o700, exist_ok=True)
         os.makedirs(project.cache, 0o700, exist_ok=True)
@@ -45,7 +45,7 @@ def prepare_cache(project: Project) -> None:
         os.chmod(project.cache, 0o700)
         # Not truncated, so that it needs no new space. Its time says when the index was last used.
         with open(os.open(mark, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
-            file.write(root)
+            file.write(os.fsencode("\0".join(project.anchors.folders)))
     except OSError as error:
         raise unwritable(mark, error) from error
 
@@ -66,18 +66,24 @@ def cache_home() -> str:
     return platformdirs.user_cache_dir("xrefd")
 
 
+def cached_projects() -> list[tuple[str, Anchors]]:
+    """Each one's folder in the cache, the most recently used first."""
+    home, found = cache_home(), []
+    for name in os.listdir(home):
+        # XREFD_CACHE_DIR may hold other things, so only a folder with our name and our mark counts.
+        with suppress(OSError, ValueError), open(os.path.join(home, name, _ROOT_FILE), "rb") as mark:
+            int(name[-16:], 16)
+            if name[-17:-16] == "-" and (folders := os.fsdecode(mark.read())).startswith("/"):
+                found.append((os.path.getmtime(mark.name), os.path.join(home, name), folders.split("\0")))
+    return [(cache, Anchors(folders)) for _, cache, folders in sorted(found, reverse=True)]
+
+
 def collect_abandoned_caches() -> None:
     """Remove the indexes of projects that are gone or long unused."""
     import shutil  # slow to import
 
-    home = cache_home()
-    for name in os.listdir(home):
-        # XREFD_CACHE_DIR may hold other things, so only a folder with our name and our mark is touched.
-        mark = os.path.join(home, name, _ROOT_FILE)
-        with suppress(OSError, ValueError):
-            int(name[-16:], 16)
-            with open(mark, "rb") as file:
-                root = file.read()
-            is_old = time.time() - os.path.getmtime(mark) > _DAYS_KEPT_UNUSED * 86400
-            if name[-17:-16] == "-" and root.startswith(b"/") and (is_old or not os.path.isdir(root)):
-                shutil.rmtree(os.path.join(home, name))
+    for cache, anchors in cached_projects():
+        with suppress(OSError):
+            is_old = time.time() - os.path.getmtime(os.path.join(cache, _ROOT_FILE)) > _DAYS_KEPT_UNUSED * 86400
+            if is_old or not os.path.isdir(anchors.folders[0]):
+                shutil.rmtree(cache)

@@ -1,8 +1,10 @@
-"""Tells from a file's metadata alone whether it may have changed."""
+"""Tells whether a file has changed: from its metadata where that is enough, else from its content."""
 
 import os
 import time
 from typing import TypeAlias
+
+from xxhash import xxh3_64
 
 Stamp: TypeAlias = tuple[int, ...]
 
@@ -34,3 +36,18 @@ def has_changed_since(path: str, since_ns: int) -> bool:
 
 def trusted(stamp: Stamp, since_ns: int | None = None) -> Stamp:
     return stamp if is_settled(stamp, since_ns) else UNKNOWN
+
+
+def content_now(path: str) -> tuple[int | None, Stamp]:
+    """The file's digest, or None if it cannot be read; and the stamp to store with it."""
+    stamp = trusted(stamp_of(path))
+    if not os.path.isfile(path):  # reading a pipe might never end
+        return None, MISSING
+    content = xxh3_64()
+    try:
+        with open(path, "rb") as file:
+            while block := file.read(1 << 20):
+                content.update(block)
+    except OSError:
+        return None, MISSING
+    return content.intdigest(), stamp

@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 
 from cffi import FFI
 
-from xrefd.index.anchors import BUILTIN_FOLDER, BUILTIN_PACKAGE, package_folder
 from xrefd.index.errors import UserError
+from xrefd.index.toolchain import BUILTIN_FOLDER, BUILTIN_PACKAGE, library_path, package_folder
 
 Cursor: TypeAlias = Any
 Type: TypeAlias = Any
@@ -125,10 +125,8 @@ unsigned clang_visitCXXMethods(Type, MemberVisitor, P);
 
 
 def _open_library() -> Any:
-    chosen = os.environ.get("XREFD_LIBCLANG")
-    path = chosen or next(map(str, Path(package_folder("clang")).glob("native/libclang.*")), "libclang")
     try:
-        return ffi.dlopen(path)
+        return ffi.dlopen(library_path())
     except OSError as error:
         raise UserError(f"cannot load libclang: {error}") from error
 

@@ -1,14 +1,18 @@
 """The values in the store's tables, other than records."""
 
+import os
+import zlib
+from functools import lru_cache
 from typing import TypeAlias
 
 import msgspec
 from msgspec import Struct
 
 from xrefd.index.commands.command import Command
-from xrefd.index.model import Problem
+from xrefd.index.model import Problem, encode
 from xrefd.index.source import digest
 from xrefd.index.stamps import Stamp
+from xrefd.index.store.record import decode_record
 
 UnitKey: TypeAlias = bytes
 
@@ -25,6 +29,15 @@ class Part(Struct, array_like=True, frozen=True, gc=False):
     content: int  # the digest of the file
     key: int  # the digest of `record`
     record: bytes
+
+
+def as_part(data: bytes, path: str | None = None) -> Part:
+    """With `path`, for the same file lying there."""
+    record = decode_record(data)
+    if path is not None:
+        record = msgspec.structs.replace(record, raw_path=encode(path))
+        data = msgspec.msgpack.encode(record)
+    return Part(record.path, record.content, digest(data), data)
 
 
 class UnitEntry(Struct, array_like=True):
@@ -51,6 +64,20 @@ class FolderEntry(Struct, array_like=True, gc=False):
     path: str
     stamp: Stamp
     listing: bytes
+
+    @classmethod
+    def of(cls, path: str, stamp: Stamp, targets: dict[str, str]) -> "FolderEntry":
+        lines = sorted(f"{name}/{target}" if target else name for name, target in targets.items())
+        return cls(path, stamp, zlib.compress(os.fsencode("\0".join(lines)), 1))
+
+    def targets(self) -> dict[str, str]:
+        """For each name, where it leads if it is a link."""
+        return _targets(self.listing)
+
+
+@lru_cache(maxsize=512)
+def _targets(listing: bytes) -> dict[str, str]:
+    return dict(line.partition("/")[::2] for line in os.fsdecode(zlib.decompress(listing)).split("\0") if line)
 
 
 class Arrival(Struct, array_like=True, gc=False):

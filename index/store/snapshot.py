@@ -43,7 +43,7 @@ def as_runs(numbers: set[RecordNumber]) -> bytes:
     return array("I", sorted(numbers.symmetric_difference([number + 1 for number in numbers]))).tobytes()
 
 
-def _from_runs(runs: bytes) -> Iterator[RecordNumber]:
+def from_runs(runs: bytes) -> Iterator[RecordNumber]:
     bounds = memoryview(runs).cast("I")
     return chain.from_iterable(map(range, bounds[::2], bounds[1::2]))
 
@@ -217,7 +217,7 @@ class Snapshot:
         return self._get("units", key) is not None and self._get("stale", key) is None
 
     def parts_of(self, key: UnitKey) -> list[RecordNumber]:
-        return list(_from_runs(self._get("parts", key) or b""))
+        return list(from_runs(self._get("parts", key) or b""))
 
     def part_count(self, key: UnitKey) -> int:
         bounds = memoryview(self._get("parts", key) or b"").cast("I")
@@ -238,7 +238,7 @@ class Snapshot:
             else:
                 shared.add(number)
         if len(shared) > 32:
-            found.update(key for key, runs in self._items("parts") if not shared.isdisjoint(_from_runs(runs)))
+            found.update(key for key, runs in self._items("parts") if not shared.isdisjoint(from_runs(runs)))
         elif shared:
             found.update(key for key, runs in self._items("parts") for n in shared if _is_in_runs(n, runs))
         return sorted(found)

@@ -18,11 +18,15 @@ FORMAT = 4
 _MOST_CHECKED = 200_000  # each save adds a number
 
 
+def _file_name() -> str:
+    # Another libclang may resolve the same text differently.
+    return f"index-{FORMAT}-{digest(os.fsencode(os.environ.get('XREFD_LIBCLANG', ''))) >> 40:06x}"
+
+
 class Store:
     def __init__(self, folder: str, anchors: Anchors) -> None:
         self._anchors = anchors
-        # Another libclang may resolve the same text differently.
-        name = f"index-{FORMAT}-{digest(os.fsencode(os.environ.get('XREFD_LIBCLANG', ''))) >> 40:06x}"
+        name = _file_name()
         self._database = Database(os.path.join(folder, name))
         self._checked: set[int] = set()
         self._readers, self._readers_change = 0, threading.Condition()
@@ -31,6 +35,10 @@ class Store:
             if other.startswith("index-") and not other.startswith(name):
                 with suppress(OSError):
                     os.unlink(os.path.join(folder, other))
+
+    @staticmethod
+    def exists(folder: str) -> bool:
+        return os.path.exists(os.path.join(folder, _file_name()))
 
     @property
     def size(self) -> int:

@@ -82,9 +82,8 @@ class Writer(Snapshot):
         for key in keys:
             self._put("stale", key, b"")
 
-    def put_unit(self, key: UnitKey, entry: UnitEntry, parts: Iterable[Part]) -> None:
-        """Each part's file must have an entry with the same content: see `set_content`."""
-        self._set_parts(key, {self._numbers.get(part.key) or self._number_of(part) for part in parts})
+    def put_unit(self, key: UnitKey, entry: UnitEntry, records: Iterable[RecordNumber]) -> None:
+        self._set_parts(key, set(records))
         self.put_unit_entry(key, entry)
         self._delete("stale", key)
         if entry.failure or entry.problem_count:
@@ -111,7 +110,7 @@ class Writer(Snapshot):
         """Swap each record, given by its digest, for one of the same file that differs only in positions."""
         moved: dict[RecordNumber, RecordNumber] = {}
         for key, part in replacements.items():
-            moved[int.from_bytes(self._get("numbers", key.to_bytes(8)) or b"")] = self._number_of(part)
+            moved[int.from_bytes(self._get("numbers", key.to_bytes(8)) or b"")] = self.number_of(part)
             self.put_file(FileEntry(part.path, part.content, stamp))
         for unit in self.units_having(moved):
             self._set_parts(unit, {moved.get(number, number) for number in self.parts_of(unit)})
@@ -127,7 +126,10 @@ class Writer(Snapshot):
         count, last = super()._holders(number)
         return count + self._count_changes[number], self._takers.get(number, last)
 
-    def _number_of(self, part: Part) -> RecordNumber:
+    def number_of(self, part: Part) -> RecordNumber:
+        """Stores the record if it is new. Its file must have an entry with the same content: see `set_content`."""
+        if number := self._numbers.get(part.key):
+            return number
         key = part.key.to_bytes(8)
         number = int.from_bytes(self._get("numbers", key) or b"")
         if not number:
@@ -139,6 +141,7 @@ class Writer(Snapshot):
             cursor = self._transaction.cursor(self._tables["postings"])
             cursor.putmulti([(POSTINGS_KEY, posting.to_bytes(8)) for posting in postings])
             self._checksum_change += sum(postings)
+            self._count_changes[number] = 0  # so that it goes again unless a unit takes it
         self._numbers[part.key] = number
         return number
 

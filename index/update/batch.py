@@ -11,8 +11,8 @@ from typing import TypeAlias
 from xrefd.index.commands.command import Command
 from xrefd.index.layers.layer import Layer, Plan
 from xrefd.index.store.entries import Part, UnitKey
-from xrefd.index.update.pool import Pool
-from xrefd.index.update.scratch import Scratch
+from xrefd.index.update.pool import Workers
+from xrefd.index.update.scratch import new_name
 from xrefd.index.worker.jobs import Indexed, LayerJob, Parts, PlanJob, Planned, Refused, Result
 
 _MOST_SCRATCH_BYTES = 2 << 30
@@ -47,8 +47,8 @@ StartUnit: TypeAlias = Callable[[UnitKey, list[Built], OnEnd, bool, bool], None]
 
 
 class Batch:
-    def __init__(self, commands: dict[UnitKey, Command], pool: Pool, scratch: Scratch, policy: str) -> None:
-        self._commands, self._pool, self._scratch, self._policy = commands, pool, scratch, policy
+    def __init__(self, commands: dict[UnitKey, Command], pool: Workers, policy: str) -> None:
+        self._commands, self._pool, self._policy = commands, pool, policy
         self._ready: list[tuple[tuple[int, int], int, _Node, UnitKey | None]] = []
         self._count = 0
         self._nodes: dict[UnitKey, _Node] = {}  # of the units that are planned and not yet started
@@ -148,7 +148,7 @@ class Batch:
             if key is not None:
                 start_unit(key, node.chain, partial(self._on_unit, node, key), False, node.may_refuse)
             elif node.layer and node.parent:
-                node.chain, name = node.parent.chain, self._scratch.new_name()
+                node.chain, name = node.parent.chain, new_name()
                 # A prelude and flags belong to the lowest layer, so without that there is nothing to build on.
                 lacks_base = node.parent.layer is not None and not node.chain
                 if lacks_base or sum(self._scratch_bytes.values()) > _MOST_SCRATCH_BYTES:
@@ -162,9 +162,9 @@ class Batch:
         if isinstance(result, Parts):
             node.built = Built(name, result.parts)
             node.chain = [*node.chain, node.built]
-            self._scratch_bytes[name] = self._scratch.size_of(name)
+            self._scratch_bytes[name] = self._pool.layer_bytes(name)
         else:
-            self._scratch.remove(name)
+            self._pool.remove_layer(name)
         self._open(node)
 
     def _on_unit(self, leaf: _Node, key: UnitKey, result: Result | None) -> None:
@@ -176,7 +176,7 @@ class Batch:
         for node in _path_up(leaf):
             node.unfinished -= 1
             if not node.unfinished and node.built:
-                self._scratch.remove(node.built.name)
+                self._pool.remove_layer(node.built.name)
                 del self._scratch_bytes[node.built.name]
                 node.built, node.chain = None, []
 
@@ -189,7 +189,7 @@ class Batch:
 
     def close(self) -> None:
         for name in self._scratch_bytes:
-            self._scratch.remove(name)
+            self._pool.remove_layer(name)
 
 
 def _path_up(node: _Node | None) -> list[_Node]:

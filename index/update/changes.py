@@ -4,27 +4,10 @@ import os
 from collections.abc import Collection
 from typing import NamedTuple
 
-from xxhash import xxh3_64
-
 from xrefd.index import limits
-from xrefd.index.stamps import MISSING, Stamp, stamp_of, trusted
+from xrefd.index.stamps import content_now, stamp_of
 from xrefd.index.store.entries import FileEntry, FolderEntry, UnitKey
 from xrefd.index.store.snapshot import Snapshot
-
-
-def content_now(path: str) -> tuple[int | None, Stamp]:
-    """The file's digest, or None if it cannot be read; and the stamp to store with it."""
-    stamp = trusted(stamp_of(path))
-    if not os.path.isfile(path):  # reading a pipe might never end
-        return None, MISSING
-    content = xxh3_64()
-    try:
-        with open(path, "rb") as file:
-            while block := file.read(1 << 20):
-                content.update(block)
-    except OSError:
-        return None, MISSING
-    return content.intdigest(), stamp
 
 
 class Changes(NamedTuple):

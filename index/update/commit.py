@@ -3,11 +3,10 @@
 import time
 from typing import NamedTuple
 
-from xrefd.index.stamps import Stamp, stamp_of
+from xrefd.index.stamps import Stamp, content_now, stamp_of
 from xrefd.index.store.entries import Part, UnitEntry, UnitKey
+from xrefd.index.store.folders import FolderTracker, has_missed
 from xrefd.index.store.writer import Writer
-from xrefd.index.update.changes import content_now
-from xrefd.index.update.folders import FolderTracker, has_missed
 
 
 class Reading(NamedTuple):
@@ -40,7 +39,7 @@ class Commit:
         elif self._holds(unit.readings[-1]):
             for path in files.keys() & self._stamps.keys():
                 self._writer.set_content(path, files[path], self._stamps.pop(path))
-            self._writer.put_unit(unit.key, unit.entry, parts)
+            self._writer.put_unit(unit.key, unit.entry, map(self._writer.number_of, parts))
             self.folders.add(unit.entry, files, since_ns)
 
     def _holds(self, reading: Reading) -> bool:

@@ -8,11 +8,11 @@ from functools import partial
 
 from xrefd.index.commands.command import Command
 from xrefd.index.commands.languages import is_source
+from xrefd.index.stamps import content_now
 from xrefd.index.store.entries import Part, UnitKey
 from xrefd.index.store.snapshot import Snapshot
 from xrefd.index.store.store import Store
 from xrefd.index.update.batch import Batch, OnEnd
-from xrefd.index.update.changes import content_now
 from xrefd.index.update.indexer import Indexer
 from xrefd.index.update.pool import Pool
 from xrefd.index.update.preambles import Preambles

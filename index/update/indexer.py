@@ -17,7 +17,7 @@ from xrefd.index.store.record import decode_record
 from xrefd.index.store.store import Store
 from xrefd.index.update.batch import Built, OnEnd
 from xrefd.index.update.commit import Commit, Finished, Reading
-from xrefd.index.update.pool import Pool, Task
+from xrefd.index.update.pool import Task, Workers
 from xrefd.index.update.scan import store_moved
 from xrefd.index.update.scratch import Claims, named_at
 from xrefd.index.update.units import Units
@@ -44,7 +44,7 @@ class Aftermath(NamedTuple):
 
 
 class Indexer:
-    def __init__(self, store: Store, units: Units, pool: Pool, claims: Claims) -> None:
+    def __init__(self, store: Store, units: Units, pool: Workers, claims: Claims) -> None:
         self._store, self._units, self._pool, self._claims = store, units, pool, claims
         self._finished: list[Finished] = []
         self._commit_at: float | None = None

@@ -9,12 +9,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 import msgspec
 
 from xrefd.index import limits
 from xrefd.index.anchors import Anchors
+from xrefd.index.update.scratch import Scratch
 from xrefd.index.worker.jobs import Failed, Job, Result
 
 OnResult: TypeAlias = Callable[[Result], None]
@@ -94,8 +95,32 @@ class Worker:
         return status
 
 
+class Workers(Protocol):
+    """What a batch needs of the local pool, or of a cluster."""
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def busy(self) -> int: ...
+
+    def prepare(self, count: int) -> None: ...
+
+    def submit(self, job: Job, on_result: OnResult, *, light: bool = False, urgent: bool = False) -> None: ...
+
+    def interrupt(self, is_unwanted: Callable[[Task], bool], reason: str) -> None: ...
+
+    def wait(self, wake: int, timeout: float) -> bool: ...
+
+    def layer_bytes(self, name: str) -> int: ...
+
+    def remove_layer(self, name: str) -> None: ...
+
+    def close(self) -> None: ...
+
+
 class Pool:
-    def __init__(self, size: int, scratch: Callable[[], str], anchors: Anchors) -> None:
+    def __init__(self, size: int, scratch: Scratch, anchors: Anchors) -> None:
         self.size = size
         self._scratch, self._anchors = scratch, anchors
         self._workers: list[Worker] = []
@@ -107,7 +132,7 @@ class Pool:
     def prepare(self, count: int) -> None:
         """Start workers ahead of their jobs, since each takes a moment to load."""
         while len(self._workers) < min(count, self.size):
-            self._workers.append(Worker(self._scratch(), self._anchors))
+            self._workers.append(Worker(self._scratch.folder(), self._anchors))
 
     def submit(
         self, job: Job, on_result: OnResult, *, light: bool = False, urgent: bool = False, kills: int = 0
@@ -116,7 +141,7 @@ class Pool:
         warm = light or urgent
         idle = sorted((w for w in self._workers if w.task is None), key=lambda worker: worker.is_warm != warm)
         if not idle or (idle[0].is_warm and not warm and len(self._workers) <= self.size):
-            idle = [Worker(self._scratch(), self._anchors)]
+            idle = [Worker(self._scratch.folder(), self._anchors)]
             self._workers += idle
             idle[0].is_warm = not self.has_warm_worker
         idle[0].is_warm &= warm
@@ -130,11 +155,12 @@ class Pool:
     def has_warm_worker(self) -> bool:
         return any(worker.is_warm for worker in self._workers)
 
-    def wait(self, wake: int, timeout: float) -> bool:
+    def wait(self, wake: int | None, timeout: float) -> bool:
         """Until a result arrives or time is up; or, returning True, `wake` is readable. Hands on each result."""
         limit = limits.unit_seconds()
         seconds_left = [limit - worker.task.seconds for worker in self._workers if worker.task]
-        ready = wait([wake, *(worker.connection for worker in self._workers)], max(min([timeout, *seconds_left]), 0))
+        watched: list[Connection | int] = [worker.connection for worker in self._workers]
+        ready = wait(watched if wake is None else [wake, *watched], max(min([timeout, *seconds_left]), 0))
         for worker in [worker for worker in self._workers if worker.connection in ready]:
             self._hear(worker)
         self.interrupt(lambda task: task.seconds >= limit, f"it took more than {limit} seconds")
@@ -160,6 +186,12 @@ class Pool:
     def _remove(self, worker: Worker) -> int:
         self._workers.remove(worker)
         return worker.stop()
+
+    def layer_bytes(self, name: str) -> int:
+        return self._scratch.size_of(name)
+
+    def remove_layer(self, name: str) -> None:
+        self._scratch.remove(name)
 
     def shrink(self, *, keep_warm: bool) -> None:
         """End the idle workers, which hold the memory of their largest unit."""

@@ -7,7 +7,7 @@ from xrefd.index.commands.command import Command
 from xrefd.index.store.entries import UnitKey
 from xrefd.index.update.batch import Built
 from xrefd.index.update.pool import Pool
-from xrefd.index.update.scratch import Scratch
+from xrefd.index.update.scratch import new_name
 from xrefd.index.worker.jobs import Parts, PreambleJob, Result, WarmJob
 
 _MOST = 4  # each takes up to 100 MB of disk
@@ -15,8 +15,8 @@ _IDLE_SECONDS = 15 * 60
 
 
 class Preambles:
-    def __init__(self, pool: Pool, scratch: Scratch) -> None:
-        self._pool, self._scratch = pool, scratch
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
         self._built: dict[UnitKey, Built | None] = {}  # None: in the making, or not possible
         self._warmed: Built | None = None
         self._last_use = time.monotonic()
@@ -30,7 +30,7 @@ class Preambles:
 
     def drop(self, key: UnitKey) -> None:
         if built := self._built.pop(key, None):
-            self._scratch.remove(built.name)
+            self._pool.remove_layer(built.name)
 
     def drop_all(self) -> None:
         for key in list(self._built):
@@ -43,7 +43,7 @@ class Preambles:
         for key in self._built.keys() - wanted.keys():
             self.drop(key)
         if missing := [key for key in wanted if key not in self._built]:
-            name, self._built[missing[0]] = self._scratch.new_name(), None
+            name, self._built[missing[0]] = new_name(), None
             self._pool.submit(PreambleJob(wanted[missing[0]], name), partial(self._on_built, missing[0], name))
             return
         self._pool.shrink(keep_warm=bool(wanted))
@@ -57,7 +57,7 @@ class Preambles:
         if isinstance(result, Parts) and key in self._built:
             self._built[key] = Built(name, result.parts, is_preamble=True)
         else:
-            self._scratch.remove(name)
+            self._pool.remove_layer(name)
 
     def _on_warmed(self, key: UnitKey, result: Result) -> None:
         if not isinstance(result, Parts):

@@ -6,12 +6,13 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from xrefd.index.source import Source, digest
+from xrefd.index.stamps import content_now
 from xrefd.index.store.entries import FileEntry, Part
+from xrefd.index.store.folders import units_redirected
 from xrefd.index.store.moving import has_same_code
 from xrefd.index.store.store import Store
 from xrefd.index.store.writer import Writer
-from xrefd.index.update.changes import content_now, find_changes
-from xrefd.index.update.folders import units_redirected
+from xrefd.index.update.changes import find_changes
 from xrefd.index.update.units import Units
 
 

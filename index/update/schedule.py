@@ -9,10 +9,11 @@ from xrefd.index.errors import UserError
 from xrefd.index.project import Project
 from xrefd.index.store.database import DamagedIndex
 from xrefd.index.store.store import Store
+from xrefd.index.transfer.worktrees import adopt_from_worktrees
 from xrefd.index.update.batch import Batch
 from xrefd.index.update.demands import Demands, Wishes
 from xrefd.index.update.indexer import Indexer
-from xrefd.index.update.pool import Pool
+from xrefd.index.update.pool import Pool, Workers
 from xrefd.index.update.preambles import Preambles
 from xrefd.index.update.scan import Findings, scan, scan_files
 from xrefd.index.update.scratch import Claims, Scratch
@@ -24,15 +25,16 @@ _TEND_SECONDS = 60
 
 
 class Schedule:
-    def __init__(self, project: Project, store: Store, jobs: int, wishes: Wishes) -> None:
+    def __init__(self, project: Project, store: Store, jobs: int, wishes: Wishes, cluster: Workers | None) -> None:
         self._project, self._store, self._wishes, self._policy = project, store, wishes, limits.layer_policy()
         limits.in_force()  # a wrong value is reported now, not by every unit
         self._scratch, self._claims = Scratch(project.cache), Claims(project.cache)
         self._scratch.remove_orphans()
-        self._pool = Pool(jobs, self._scratch.folder, project.anchors)
+        self._pool = Pool(jobs, self._scratch, project.anchors)
+        self._workers = cluster or self._pool  # for units; the rest is for an editor, which has no cluster
         self.units = Units(project)
-        self.indexer = Indexer(store, self.units, self._pool, self._claims)
-        self._preambles = Preambles(self._pool, self._scratch)
+        self.indexer = Indexer(store, self.units, self._workers, self._claims)
+        self._preambles = Preambles(self._pool)
         self._demands = Demands(wishes, store, self.units, self.indexer, self._preambles, self._pool)
         self._batch: Batch | None = None
         self._to_look_at: set[str] | None = None  # None: everything
@@ -58,9 +60,17 @@ class Schedule:
         if self.indexer.seconds_to_commit() == 0:
             self._commit()
         self._scan()
+        if not self.has_scanned:
+            self._start_from_worktrees()
         self.indexer.follow_others()
         self.has_scanned = True
         self.indexer.interrupt_outdated()
+
+    def _start_from_worktrees(self) -> None:
+        with self._store.read() as index:
+            is_new = not index.count("units") and not self._store.generation  # a rebuild starts from nothing
+        if is_new:
+            adopt_from_worktrees(self._project, self._store, self.units.commands)
 
     def serve(self) -> None:
         """Release those whose files are stored, and set workers to the rest."""
@@ -122,8 +132,8 @@ class Schedule:
             indexer.follow_others()
             waiting = indexer.outstanding - indexer.running
             commands = {key: command for key, command in self.units.commands.items() if key in waiting}
-            self._pool.prepare(len(commands))
-            self._batch = Batch(commands, self._pool, self._scratch, self._policy)
+            self._workers.prepare(len(commands))
+            self._batch = Batch(commands, self._workers, self._policy)
             self._fill_workers(self._batch)
 
     def _fill_workers(self, batch: Batch) -> None:
@@ -150,7 +160,7 @@ class Schedule:
     @property
     def is_idle(self) -> bool:
         indexer, wishes = self.indexer, self._wishes
-        return not (self._pool.busy or indexer.outstanding or indexer.running or wishes.waiting or wishes.previews)
+        return not (self._workers.busy or indexer.outstanding or indexer.running or wishes.waiting or wishes.previews)
 
     def rest(self) -> None:
         """Get ready for the next save, and free all else."""
@@ -185,10 +195,10 @@ class Schedule:
         timeout = self.indexer.seconds_to_commit()
         if timeout is None:
             timeout = _TEND_SECONDS if self.is_idle else _RETRY_SECONDS
-        return self._pool.wait(wake, timeout)
+        return self._workers.wait(wake, timeout)
 
     def close(self, *, keep_finished: bool) -> None:
-        self._pool.close()
+        self._workers.close()
         with suppress(UserError, DamagedIndex):
             if keep_finished and self.indexer.seconds_to_commit() is not None:
                 self.indexer.commit()

@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 from contextlib import suppress
-from itertools import product
+from itertools import count, product
 
 from xrefd.index.layers.layer import LAYER_SUFFIX
 from xrefd.index.locks import held_and_orphaned, hold, holding
@@ -14,11 +14,16 @@ from xrefd.index.store.entries import UnitKey
 from xrefd.index.worker.jobs import KNOWN_RECORDS, REST
 
 _PREFIX = "scratch-"
+_numbers = count()
+
+
+def new_name() -> str:
+    return f"{time.time_ns()}-{next(_numbers)}"
 
 
 def named_at(name: str) -> int:
     """When a layer got its name, which is before its parse began."""
-    return int(name)
+    return int(name.partition("-")[0])
 
 
 class Scratch:
@@ -26,11 +31,10 @@ class Scratch:
         self._cache = cache
         self._folder: str | None = None
         self._lock = -1
-        self._last_name = 0
 
     def folder(self) -> str:
         if self._folder is None:
-            folder = os.path.realpath(os.path.join(self._cache, f"{_PREFIX}{os.getpid()}-{self.new_name()}"))
+            folder = os.path.realpath(os.path.join(self._cache, f"{_PREFIX}{os.getpid()}-{new_name()}"))
             try:
                 with holding(self._cache):  # or another process could take it for an orphan before it is locked
                     os.mkdir(folder, 0o700)
@@ -43,10 +47,6 @@ class Scratch:
         with suppress(OSError), holding(self._cache):
             for folder in held_and_orphaned(self._cache, _PREFIX)[1]:
                 shutil.rmtree(folder, ignore_errors=True)
-
-    def new_name(self) -> str:
-        self._last_name = max(self._last_name + 1, time.time_ns())
-        return str(self._last_name)
 
     def size_of(self, name: str) -> int:
         return os.path.getsize(os.path.join(self.folder(), name + ".pch"))

@@ -18,6 +18,7 @@ from xrefd.index.project import Project, collect_abandoned_caches, prepare_cache
 from xrefd.index.store.database import DamagedIndex
 from xrefd.index.store.store import Store
 from xrefd.index.update.demands import Wishes
+from xrefd.index.update.pool import Workers
 from xrefd.index.update.schedule import Schedule
 from xrefd.index.update.status import Status
 from xrefd.index.update.watch import Watcher
@@ -35,7 +36,16 @@ class Listener(Protocol):
 
 
 class Updater:
-    def __init__(self, project: Project, store: Store, jobs: int, listener: Listener) -> None:
+    def __init__(
+        self,
+        project: Project,
+        store: Store,
+        jobs: int,
+        listener: Listener,
+        connect: Callable[[], Workers | None] = lambda: None,
+    ) -> None:
+        """`connect` gives a cluster to use in place of local workers."""
+        self._connect = connect
         self._project, self._store, self._jobs, self._listener = project, store, jobs, listener
         self.wishes = Wishes()
         self._schedule: Schedule | None = None
@@ -113,7 +123,9 @@ class Updater:
     def _work(self, keep_watching: bool) -> Schedule:
         if self._store.is_replaced:
             self.rebuild()
-        schedule = self._schedule = self._schedule or Schedule(self._project, self._store, self._jobs, self.wishes)
+        if self._schedule is None:
+            self._schedule = Schedule(self._project, self._store, self._jobs, self.wishes, self._connect())
+        schedule = self._schedule
         schedule.advance()
         for note in [note for note in schedule.units.notes if note not in self._told]:
             self._told.add(note)
@@ -145,7 +157,7 @@ class Updater:
         is_expected = isinstance(error, UserError | OSError)
         if not is_expected:
             traceback.print_exception(error)
-        self._drop_schedule(keep_finished=False)
+        self._drop_schedule(keep_finished=isinstance(error, UserError))
         self._has_failed = True
         cause = str(error) if is_expected else f"internal error while indexing: {error!r}"
         self._report(replace(self.status, scanning=False, error=cause))

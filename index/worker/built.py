@@ -9,9 +9,9 @@ import msgspec
 from msgspec import Struct
 
 from xrefd.index.layers.layer import Layer, Trace
-from xrefd.index.source import Source, digest
+from xrefd.index.source import Source
 from xrefd.index.stamps import UNKNOWN, Stamp, stamp_of, trusted
-from xrefd.index.store.entries import Part
+from xrefd.index.store.entries import Part, as_part
 from xrefd.index.store.record import decode_record
 
 _MOST_LOADED = 24
@@ -35,11 +35,6 @@ def precompiled(name: str) -> str:
 def parts_of(trace: Trace, *, with_main: bool) -> list[Part]:
     records = [visit.record for visit in trace.visits[not with_main :]] + trace.supplements
     return [as_part(record) for record in dict.fromkeys(records)]
-
-
-def as_part(data: bytes) -> Part:
-    record = decode_record(data)
-    return Part(record.path, record.content, digest(data), data)
 
 
 class Shelf:

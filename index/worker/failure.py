@@ -7,10 +7,9 @@ from xrefd.index.commands.command import Command
 from xrefd.index.layers.search import Resolver, header_name
 from xrefd.index.limits import MOST_FILE_BYTES
 from xrefd.index.source import INCLUDES, Source
-from xrefd.index.store.entries import UnitEntry
+from xrefd.index.store.entries import UnitEntry, as_part
 from xrefd.index.store.packing import encode_record
 from xrefd.index.store.record import Contents, as_columns
-from xrefd.index.worker.built import as_part
 from xrefd.index.worker.jobs import Indexed
 
 

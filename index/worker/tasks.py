@@ -20,12 +20,12 @@ from xrefd.index.layers.replay import Conflict
 from xrefd.index.layers.variants import Question
 from xrefd.index.limits import MOST_FILE_BYTES
 from xrefd.index.source import Source
-from xrefd.index.store.entries import Part, UnitEntry
+from xrefd.index.store.entries import Part, UnitEntry, as_part
 from xrefd.index.store.moving import move_past_spacing
 from xrefd.index.store.packing import encode_record
 from xrefd.index.store.record import Contents, decode_record
 from xrefd.index.worker import jobs
-from xrefd.index.worker.built import Built, Shelf, as_part, parts_of, precompiled
+from xrefd.index.worker.built import Built, Shelf, parts_of, precompiled
 from xrefd.index.worker.failure import failed_unit
 from xrefd.index.worker.sketch import NoSketch, Sketch
 

@@ -93,9 +93,12 @@ def _parser() -> argparse.ArgumentParser:
     path.add_argument("end", metavar="TO")
     path.add_argument("--limit", type=_positive, default=5, metavar="N", help="how many chains (default: %(default)s)")
     command("unused", "list the symbols that nothing uses", ["grouped", "vimgrep", "json"])
-    command("index", "bring the index up to date").add_argument(
-        "--rebuild", action="store_true", help="start from nothing"
-    )
+    _add_index_options(command("index", "bring the index up to date"))
+    for name, summary in (
+        ("export", "write the index to one file, for other checkouts"),
+        ("import", "take what fits from an exported index, and parse the rest"),
+    ):
+        command(name, summary).add_argument("archive", metavar="FILE")
     command("status", "show the state of the index, and which units have trouble", ["text", "json"], narrow=False)
     command("check", "show how a file is indexed: its flags, and any errors").add_argument("file")
     command("dump", "print the whole index in a stable order")
@@ -103,6 +106,19 @@ def _parser() -> argparse.ArgumentParser:
         "--stdio", action="store_true", help="the default; for editors that pass it"
     )
     return parser
+
+
+def _add_index_options(index: argparse.ArgumentParser) -> None:
+    index.add_argument("--rebuild", action="store_true", help="start from nothing")
+    cluster = index.add_argument_group(
+        "on a dask cluster", "This needs xrefd[cluster], and the sources on each worker."
+    )
+    cluster.add_argument("--scheduler", metavar="ADDRESS", help="such as tls://build-farm:8786")
+    cluster.add_argument(
+        "--tls-ca-file", metavar="FILE", help="the certificate authority; by default as dask is set up"
+    )
+    cluster.add_argument("--tls-cert", metavar="FILE", help="this machine's certificate")
+    cluster.add_argument("--tls-key", metavar="FILE", help="its private key")
 
 
 def _run(arguments: list[str]) -> int:

@@ -14,6 +14,13 @@ from xrefd.index.update.changes import is_up_to_date
 from xrefd.server.cli import inspection, queries
 from xrefd.server.cli.context import POSITION, Context
 
+
+def _export(context: Context) -> int:
+    from xrefd.server.cli.transfer import export  # slow to import
+
+    return export(context)
+
+
 _COMMANDS = {
     "refs": queries.refs,
     "def": queries.definition,
@@ -22,6 +29,8 @@ _COMMANDS = {
     "path": queries.path,
     "unused": queries.unused,
     "index": inspection.index,
+    "import": inspection.index,
+    "export": _export,
     "status": inspection.status,
     "check": inspection.check,
     "dump": inspection.dump_index,
@@ -42,6 +51,10 @@ def run(options: Namespace) -> int:
 
 
 def _answer(project: Project, store: Store, options: Namespace) -> int:
+    if options.command == "import":
+        from xrefd.server.cli.transfer import import_archive  # slow to import
+
+        import_archive(project, store, options.archive)
     files = _files_named(options)
     with store.read() as index:
         is_ready = is_up_to_date(index) and all(map(index.file, files))
@@ -52,7 +65,7 @@ def _answer(project: Project, store: Store, options: Namespace) -> int:
         if options.command == "status":
             updating.look_only(project, store)
         else:
-            given_up = updating.update(project, store, options.jobs, files)
+            given_up = updating.update(project, store, options, files)
     with store.read() as index:
         context = Context(project, View(index), options, store.size, given_up)
         status = _COMMANDS[options.command](context)

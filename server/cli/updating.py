@@ -2,12 +2,15 @@
 
 import signal
 import sys
+from argparse import Namespace
 from concurrent.futures import Future
+from functools import partial
 from typing import TYPE_CHECKING
 
 from xrefd.index.errors import UserError
 from xrefd.index.project import Project
 from xrefd.index.store.store import Store
+from xrefd.index.update.pool import Workers
 from xrefd.index.update.scan import scan
 from xrefd.index.update.status import Status
 from xrefd.index.update.units import Units
@@ -47,11 +50,11 @@ class _Terminal:
             self._bar.stop()
 
 
-def update(project: Project, store: Store, jobs: int, files: list[str]) -> dict[str, str]:
+def update(project: Project, store: Store, options: Namespace, files: list[str]) -> dict[str, str]:
     """Returns the files that could not even be read, each with the reason."""
     with store.read() as index:
         terminal = _Terminal(index.build().notes)
-    updater = Updater(project, store, jobs, terminal)
+    updater = Updater(project, store, options.jobs, terminal, partial(_cluster, project, options, terminal))
     for path in files:
         updater.demand(path, Future())
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that finished units are kept
@@ -62,6 +65,16 @@ def update(project: Project, store: Store, jobs: int, files: list[str]) -> dict[
     if updater.status.error:
         raise UserError(updater.status.error)
     return updater.given_up
+
+
+def _cluster(project: Project, options: Namespace, terminal: _Terminal) -> Workers | None:
+    if not getattr(options, "scheduler", None):
+        return None
+    from xrefd.index.cluster.pool import ClusterPool, Scheduler  # slow to import
+
+    files = {"tls_ca_file": options.tls_ca_file, "tls_client_cert": options.tls_cert, "tls_client_key": options.tls_key}
+    tls = {name: path for name, path in files.items() if path}
+    return ClusterPool(Scheduler(options.scheduler, tls), project.anchors, terminal.on_note)
 
 
 def look_only(project: Project, store: Store) -> None:

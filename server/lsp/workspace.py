@@ -14,12 +14,11 @@ from xrefd.index.project import open_project
 from xrefd.index.query.search import Names
 from xrefd.index.query.view import Memory, View
 from xrefd.index.source import Source
-from xrefd.index.stamps import stamp_of
+from xrefd.index.stamps import content_now, stamp_of
 from xrefd.index.store.database import DamagedIndex
 from xrefd.index.store.entries import Part
 from xrefd.index.store.record import Record
 from xrefd.index.store.store import Store
-from xrefd.index.update.changes import content_now
 from xrefd.index.update.updater import Listener, Updater
 from xrefd.server.lsp.buffers import Buffer
 

@@ -2,11 +2,11 @@
 
 import os
 import time
-import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
+from typing import Protocol
 
 from xrefd.index.commands.root import is_within
 from xrefd.index.stamps import UNKNOWN, is_settled, stamp_of, trusted
@@ -17,30 +17,25 @@ _SYSTEM_FOLDERS = ("/usr/include", "/usr/local/include")
 _MOST_ARRIVALS = 500
 
 
-def _list(folder: str, before_ns: int | None = None) -> set[bytes]:
-    """Each name, and for a link also where it leads. With `before_ns`, only those that are older."""
-    names = set()
-    with suppress(OSError), os.scandir(os.fsencode(folder)) as entries:
+def list_folder(folder: str, before_ns: int | None = None) -> FolderEntry:
+    """With `before_ns`, only the names that are older."""
+    stamp, targets = stamp_of(folder), {}
+    limit = None if is_settled(stamp, before_ns) else before_ns
+    with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             with suppress(OSError):
-                if before_ns is None or entry.stat(follow_symlinks=False).st_ctime_ns < before_ns:
-                    names.add(entry.name + (b"/" + os.path.realpath(entry.path) if entry.is_symlink() else b""))
-    return names
+                if limit is None or entry.stat(follow_symlinks=False).st_ctime_ns < limit:
+                    targets[entry.name] = os.path.realpath(entry.path) if entry.is_symlink() else ""
+    return FolderEntry.of(folder, trusted(stamp, before_ns), targets)
 
 
-def _entry(folder: str, before_ns: int | None = None) -> FolderEntry:
-    stamp = stamp_of(folder)
-    names = _list(folder, None if is_settled(stamp, before_ns) else before_ns)
-    return FolderEntry(folder, trusted(stamp, before_ns), zlib.compress(b"\0".join(sorted(names)), 1))
+class FolderTable(Protocol):
+    def folder(self, path: str) -> FolderEntry | None: ...
+
+    def put_folder(self, entry: FolderEntry) -> None: ...
 
 
-@lru_cache(maxsize=512)
-def _targets(listing: bytes) -> dict[str, str]:
-    """For each name, where it leads if it is a link."""
-    return dict(line.partition("/")[::2] for line in os.fsdecode(zlib.decompress(listing)).split("\0") if line)
-
-
-def _steps(paths: Iterable[str]) -> set[str]:
+def steps_of(paths: Iterable[str]) -> set[str]:
     return set(os.sep.join(paths).split(os.sep))
 
 
@@ -51,25 +46,28 @@ class FolderTracker:
         self._inputs, self._roots, self._absent = set[str](), set[str](), set[str]()
         self._since_ns = time.time_ns()
 
-    def add(self, entry: UnitEntry, paths: Iterable[str], since_ns: int) -> None:
+    def add_files(self, paths: Iterable[str], since_ns: int) -> None:
         self._inputs.update(paths)
-        self._roots.update(folder for _, folder in entry.command.search)
-        self._absent.update(entry.absent)
         self._since_ns = min(self._since_ns, since_ns)
 
-    def store(self, writer: Writer) -> set[str]:
+    def add(self, entry: UnitEntry, paths: Iterable[str], since_ns: int) -> None:
+        self.add_files(paths, since_ns)
+        self._roots.update(folder for _, folder in entry.command.search)
+        self._absent.update(entry.absent)
+
+    def store(self, writer: FolderTable) -> set[str]:
         """Returns the new folders that may have changed since the units were parsed."""
         homes = {path.rpartition(os.sep)[0] or os.sep for path in self._inputs}
-        seen, steps = homes | self._roots, _steps([*homes, *self._absent])
+        seen, steps = homes | self._roots, steps_of([*homes, *self._absent])
         for inner in set(map(os.path.dirname, self._absent)):
             seen |= _existing_steps([*homes, *self._roots, *_SYSTEM_FOLDERS], inner)
         pending, unsettled = list(seen), set()
         for folder in pending:  # grows as it is walked
             if (entry := writer.folder(folder)) is None:
-                writer.put_folder(entry := _entry(folder, self._since_ns))
+                writer.put_folder(entry := list_folder(folder, self._since_ns))
                 unsettled |= {folder} if entry.stamp == UNKNOWN else set()
             # "llvm/IR/Value.h" was also looked for in llvm/IR under every other folder.
-            targets = _targets(entry.listing)
+            targets = entry.targets()
             for name in targets.keys() & steps:
                 inner = targets[name] or os.path.join(folder, name)
                 if inner not in seen and os.path.isdir(inner):
@@ -92,7 +90,7 @@ def _existing_steps(roots: Iterable[str], inner: str) -> set[str]:
 def has_missed(arrivals: list[Arrival], entry: UnitEntry, paths: Collection[str], since_ns: int) -> bool:
     """Whether a name that the unit looked for has turned up in a new place since its parse began."""
     late = [(os.fsdecode(each.name), os.fsdecode(each.real_path)) for each in arrivals if each.noticed_ns > since_ns]
-    steps = _steps([*paths, *entry.absent]) if late else set()
+    steps = steps_of([*paths, *entry.absent]) if late else set()
     return any(name in steps and not any(is_within(path, place) for path in paths) for name, place in late)
 
 
@@ -113,9 +111,9 @@ class _Comparison:
         self.arrivals: list[Arrival] = []
 
     def compare(self, old: FolderEntry) -> None:
-        new = _entry(old.path)
+        new = list_folder(old.path)
         self._writer.put_folder(new)
-        before, now = _targets(old.listing).items(), _targets(new.listing).items()
+        before, now = old.targets().items(), new.targets().items()
         for name, target in now - before:
             self._appeared(name, target or os.path.join(old.path, name))
         for name, target in before - now:
@@ -132,7 +130,7 @@ class _Comparison:
             affected = self._includers(namesakes).union(self._looking_for.get(name, ()))
             self.stale |= affected.difference(self._writer.units_reading(real_path))  # those have seen it already
         elif self._writer.folder(real_path) is None:
-            self.compare(FolderEntry(real_path, (), zlib.compress(b"")))
+            self.compare(FolderEntry.of(real_path, (), {}))
         else:  # it is back, or a link now leads to it
             self.stale |= self._includers(
                 path for path in self._by_step.get(name, ()) if not is_within(path, real_path)
@@ -163,6 +161,6 @@ class _Comparison:
     def _looking_for(self) -> dict[str, list[UnitKey]]:
         found = defaultdict(list)
         for key, entry in self._units.items():
-            for step in _steps(entry.absent):
+            for step in steps_of(entry.absent):
                 found[step].append(key)
         return found
