@@ -154,6 +154,8 @@ def time_commands(corpus, caller):
     commands = {f"xrefd {' '.join(query)}": xrefd_command(corpus, *query) for query in queries}
     if shutil.which("rg"):
         commands |= {f"rg -nw {name}": ["rg", "-nw", name] for name in names}
+    if (corpus.root / "GTAGS").exists():  # made by GNU Global's `gtags`
+        commands |= {f"global -rx {name}": ["global", "-rx", name] for name in names}
     return [timed_row(f"`{label}`", partial(run_command, corpus, command)) for label, command in commands.items()]
 
 
