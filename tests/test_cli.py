@@ -320,3 +320,13 @@ class TestExit:
         done = subprocess.run([XREFD, "dump"], cwd=app.root, env=app.env, stdout=writer, stderr=subprocess.PIPE)
         os.close(writer)
         assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_close_name_is_suggested_without_those_that_only_share_its_letters(project):
+    project.create({"a.c": "int slice, s_long_list_size_entry;\n"})
+    assert project.run("def", "slise").stderr.endswith("did you mean slice?\n")
+
+
+def test_tls_options_are_not_silently_ignored(project):
+    done = project.run("index", "--tls-cert", "me.pem")
+    assert (done.returncode, done.stderr) == (2, "xrefd: the --tls options need --scheduler\n")

@@ -219,6 +219,14 @@ class TestWorktrees:
         assert uses(second, client, "include/rare.h", "rare(") == ["a.c:2", "b.c:3"]
         assert spy.parses() == ["a.c"]
 
+    def test_also_if_its_database_is_made_later(self, second):
+        database = (second / "compile_commands.json").rename(second / "later")
+        second.output("index")
+        database.rename(second / "compile_commands.json")
+        spy = Spy(second)
+        second.output("index")
+        assert spy.parses() == ["a.c"]
+
     def test_not_for_a_rebuild(self, second):
         spy = Spy(second)
         second.output("index", "--rebuild")

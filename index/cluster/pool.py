@@ -196,7 +196,7 @@ def _connect(scheduler: Scheduler) -> Any:
     try:
         import distributed
     except ImportError as error:
-        raise UserError("--scheduler needs dask: install xrefd[cluster]") from error
+        raise UserError("--scheduler needs dask: install xrefd with its `cluster` extra") from error
     logging.disable(logging.ERROR)  # dask logs tracebacks for what is reported here
     warnings.filterwarnings("ignore", module="distributed")
     security = distributed.Security(require_encryption=True, **scheduler.tls) if scheduler.tls else None

@@ -92,5 +92,10 @@ def suggestions(view: View, query: str) -> list[str]:
     names, name = Names(), split_qualified(query)[1]
     names.catch_up(view.index)
     same = sorted({declaration.qualified for declaration in declarations_named(view, name)})
-    near = dict.fromkeys([*names.resembling(name), *islice(names.matching(name), 5)])
+    matching = list(islice(names.matching(name), 5))
+    # Some name or other has the letters of any short word in order, so those come only as a last resort.
+    near = (
+        dict.fromkeys([*names.resembling(name), *(each for each in matching if name.lower() in each.lower())])
+        or matching
+    )
     return (same or [other for other in near if declarations_named(view, other)])[:5]

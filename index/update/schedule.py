@@ -40,6 +40,7 @@ class Schedule:
         self._to_look_at: set[str] | None = None  # None: everything
         self._demanded: set[str] = set()  # and not looked at yet
         self._build_error = ""
+        self._build_seen: object = None
         self._has_known_records = False  # left by a batch
         self.has_scanned = False
         self._tally, self._tallied_version = (0, 0), -1  # failed units, and units with errors
@@ -60,7 +61,8 @@ class Schedule:
         if self.indexer.seconds_to_commit() == 0:
             self._commit()
         self._scan()
-        if not self.has_scanned:
+        if self.units.inputs is not self._build_seen:  # a new worktree may get its database only after its first start
+            self._build_seen = self.units.inputs
             self._start_from_worktrees()
         self.indexer.follow_others()
         self.has_scanned = True
@@ -68,8 +70,8 @@ class Schedule:
 
     def _start_from_worktrees(self) -> None:
         with self._store.read() as index:
-            is_new = not index.count("units") and not self._store.generation  # a rebuild starts from nothing
-        if is_new:
+            is_new = 2 * len(self.units.commands.keys() - index.unit_keys()) > len(self.units.commands)
+        if is_new and not self._store.generation:  # a rebuild starts from nothing
             adopt_from_worktrees(self._project, self._store, self.units.commands)
 
     def serve(self) -> None:

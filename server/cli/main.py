@@ -123,6 +123,12 @@ def _add_index_options(index: argparse.ArgumentParser) -> None:
 
 def _run(arguments: list[str]) -> int:
     options = _parser().parse_args(arguments)
+    if (
+        options.command == "index"
+        and not options.scheduler
+        and (options.tls_ca_file or options.tls_cert or options.tls_key)
+    ):
+        raise UserError("the --tls options need --scheduler")
     options.jobs = options.jobs or (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1)
     # Imported late, since each takes long and a command needs only one.
     if options.command == "serve":
