@@ -18,7 +18,6 @@ def serve(databases: list[str], jobs: int) -> int:
     from xrefd.server.lsp.factory import run
 
     gc.freeze()
-    gc.set_threshold(50_000)  # or a large answer is searched for cycles dozens of times while it is made
     gc.enable()
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # it logs a traceback for every cancelled request
     sys.setswitchinterval(0.0005)  # each LMDB call hands the interpreter to the updater's thread for this long

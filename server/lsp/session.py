@@ -1,7 +1,10 @@
 """One editor's connection, from `initialize` to `exit`."""
 
 import asyncio
+import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 import msgspec
@@ -160,9 +163,19 @@ class Session:
                 raise failure(types.LSPErrorCodes.ContentModified, "the position is in an older text")
             if workspace is self._workspace:  # the folders may have changed meanwhile
                 self._protocol.raise_if_cancelled()
-                with workspace.view(self._protocol.raise_if_cancelled) as view:
+                with workspace.view(self._protocol.raise_if_cancelled) as view, _without_collection():
                     return question.handler(Request(self._client, workspace, view, path), asked)
         raise failure(types.LSPErrorCodes.RequestFailed, self._reporter.status.error or "the server is shutting down")
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Or a large answer is searched for cycles dozens of times while it is made."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _is_alive(process: int) -> bool:
