@@ -61,6 +61,11 @@ def words(code: bytes) -> set[bytes]:
     return set(code.translate(_WORD_BYTES).split())
 
 
+def macro_words(parameters: tuple[bytes, ...] | None, body: bytes) -> tuple[bytes, ...]:
+    """Without its parameters."""
+    return tuple(words(body).difference(parameters or ()))
+
+
 def decode(data: bytes) -> str:
     """Text as editors count it: a byte that is not UTF-8 is one character."""
     return data.decode("utf-8-sig", "surrogateescape")
@@ -143,11 +148,12 @@ class Source:
                 found[head.start(1)] = Macro(head[1], head.start(1), parameters, head.end(), directive)
         return found
 
+    def body_of(self, macro: Macro) -> bytes:
+        return self.code[macro.body : macro.directive.end]
+
     def body_words(self, macro: Macro) -> tuple[bytes, ...]:
-        """Without its parameters."""
         if macro.offset not in self._body_words:
-            found = words(self.code[macro.body : macro.directive.end]).difference(macro.parameters or ())
-            self._body_words[macro.offset] = tuple(found)
+            self._body_words[macro.offset] = macro_words(macro.parameters, self.body_of(macro))
         return self._body_words[macro.offset]
 
     @cached_property

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 from typing import TypeAlias
 
-from xrefd.index.source import IDENTIFIER, Source, once_per_source, words
+from xrefd.index.source import IDENTIFIER, Source, macro_words, once_per_source
 
 # For each name, the parameters and the body of each definition. No Source is held, as those can be large.
 MacrosByName: TypeAlias = dict[bytes, list[tuple[tuple[bytes, ...] | None, bytes]]]
@@ -17,14 +17,13 @@ _CALL_IN_ARM = re.compile(rb":[\s\\]*\w+\s*\(")
 
 @lru_cache(1 << 13)
 def _body_words(parameters: tuple[bytes, ...] | None, body: bytes) -> tuple[bytes, ...]:
-    found = words(body).difference(parameters or ())
-    return tuple(found | SELECTS_CALLS if b"_Generic" in found and _CALL_IN_ARM.search(body) else found)
+    found = macro_words(parameters, body)
+    return (*found, *SELECTS_CALLS) if b"_Generic" in found and _CALL_IN_ARM.search(body) else found
 
 
 @once_per_source
 def _definitions(source: Source) -> list[tuple[bytes, tuple[tuple[bytes, ...] | None, bytes]]]:
-    code, macros = source.code, source.macros.values()
-    bodies = ((macro.name, (macro.parameters, code[macro.body : macro.directive.end])) for macro in macros)
+    bodies = ((macro.name, (macro.parameters, source.body_of(macro))) for macro in source.macros.values())
     return [each for each in bodies if IDENTIFIER.search(each[1][1])]
 
 

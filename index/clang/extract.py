@@ -52,7 +52,7 @@ class Extractor:
         """`layers` are those that the unit was parsed on."""
         inclusions = Inclusions(parsed, self.sources)
         self.main_source = inclusions.main.source
-        extraction = _Extraction(parsed, inclusions, list(map(self._names_in, layers)), self.sources.anchors)
+        extraction = self._begin(parsed, inclusions, layers)
         done = extraction.run(self._known)
         visits, forced = extraction.visits(done)
         by_path = defaultdict(list)
@@ -66,10 +66,13 @@ class Extractor:
     def extract_main(self, parsed: Parsed, layers: list[Trace]) -> tuple[bytes, list[Problem]]:
         """Only the main file's own record."""
         inclusions = Inclusions(parsed, self.sources)
-        extraction = _Extraction(parsed, inclusions, list(map(self._names_in, layers)), self.sources.anchors)
+        extraction = self._begin(parsed, inclusions, layers)
         found = extraction.main_record(), extraction.problems
         extraction.release()
         return found
+
+    def _begin(self, parsed: Parsed, inclusions: Inclusions, layers: list[Trace]) -> "_Extraction":
+        return _Extraction(parsed, inclusions, list(map(self._names_in, layers)), self.sources.anchors)
 
     def _names_in(self, layer: Trace) -> LayerNames:
         key, known = layer.visits[0].key, self._layer_names

@@ -13,7 +13,7 @@ from xrefd.index.clang.api import Cursor, lib
 from xrefd.index.clang.draft import Draft, Found
 from xrefd.index.clang.events import Node
 from xrefd.index.clang.inclusions import Inclusion, Inclusions
-from xrefd.index.clang.places import is_within
+from xrefd.index.clang.places import lie_in
 from xrefd.index.clang.stretches import Stretches
 from xrefd.index.layers.layer import LAYER_SUFFIX
 from xrefd.index.model import LARGE_INACTIVE_CODE, Kind, Role, Symbol, Trait, file_symbol, macro_symbol, make_symbol
@@ -98,7 +98,7 @@ def add_bare_arguments(draft: Draft) -> None:
     if not draft.expansions:
         return
     code, starts = draft.source.code, draft.uncovered_words(draft.unskipped)
-    for start in starts[is_within(starts, draft.expanded)].tolist():
+    for start in starts[lie_in(starts, draft.expanded)].tolist():
         word = _LAST_OF_ARGUMENT.match(code, start)
         if word and word[1] not in KEYWORDS and _starts_argument(code, start):
             draft.put(start, len(word[1]), _bare(_MACRO_NAME, word[1]), Role.USE | Role.CANDIDATE)

@@ -47,5 +47,5 @@ def word_starts(source: Source, stretches: Stretches) -> Numbers:
     return np.concatenate(found)
 
 
-def is_within(offsets: Numbers, stretches: Stretches) -> NDArray[np.bool_]:
+def lie_in(offsets: Numbers, stretches: Stretches) -> NDArray[np.bool_]:
     return np.searchsorted(list(chain.from_iterable(stretches)), offsets, "right") % 2 > 0

@@ -127,7 +127,7 @@ class Request:
             "kind": symbol_kind(declaration),
             "detail": self.short_path(declaration.path) + note,
             "uri": self.client.uris.of(declaration.path),
-            "data": f"{declaration.symbol:x}",
+            "data": handle_of([declaration.symbol]),
             **self.ranges(declaration),
         }
 
