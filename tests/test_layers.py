@@ -59,6 +59,10 @@ def test_never_means_never(project):
 
 
 class TestInclusion:
+    def test_with_a_forced_include(self, layers):
+        forced = "-include forced.h"
+        assert layers({"forced.h": "#pragma once\nvoid forced(void);\n"}, forced, forced) == 1
+
     def test_not_if_the_include_is_skipped(self, layers):
         assert layers({"odd.c": '#if 0\n#include "common.h"\n#endif\nstatic void plain(void) {}\n'}) == 0
 

@@ -31,8 +31,6 @@ typedef struct { P sources; P options; unsigned begin; unsigned end; } Range;
 typedef struct { unsigned count; Range *ranges; } RangeList;
 typedef struct { const char *name; const char *contents; unsigned long length; } UnsavedFile;
 typedef struct { P stop; P unused[5]; P declaration; P reference; } IndexerCallbacks;
-typedef int (*CursorVisitor)(Cursor, Cursor, P);
-typedef int (*MemberVisitor)(Cursor, P);
 typedef void (*InclusionVisitor)(P, Location *, unsigned, P);
 
 String clang_getClangVersion(void);
@@ -68,7 +66,7 @@ unsigned clang_isBeforeInTranslationUnit(Location, Location);
 
 Cursor clang_getTranslationUnitCursor(P);
 Cursor clang_getCursor(P, Location);
-unsigned clang_visitChildren(Cursor, CursorVisitor, P);
+unsigned clang_visitChildren(Cursor, void *, P);
 Location clang_getCursorLocation(Cursor);
 Range clang_getCursorExtent(Cursor);
 String clang_getCursorSpelling(Cursor);
@@ -118,9 +116,9 @@ long long clang_getArraySize(Type);
 unsigned clang_isConstQualifiedType(Type);
 String clang_getTypeSpelling(Type);
 Cursor clang_getTypeDeclaration(Type);
-unsigned clang_Type_visitFields(Type, MemberVisitor, P);
-unsigned clang_visitCXXBaseClasses(Type, MemberVisitor, P);
-unsigned clang_visitCXXMethods(Type, MemberVisitor, P);
+unsigned clang_Type_visitFields(Type, void *, P);
+unsigned clang_visitCXXBaseClasses(Type, void *, P);
+unsigned clang_visitCXXMethods(Type, void *, P);
 """)
 
 

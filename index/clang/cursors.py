@@ -1,9 +1,15 @@
 """Cursor and type kinds, and small conveniences over libclang's tree."""
 
 from collections.abc import Callable, Container
-from typing import Any, Final
+from functools import partial
+from typing import Any, Final, cast
+
+import numpy as np
+from _cffi_backend import FFI as CompiledFFI
+from numpy.typing import NDArray
 
 from xrefd.index.clang.api import Cursor, Type, ffi, lib, text
+from xrefd.index.clang.memory import declared_at
 
 UNEXPOSED_DECL: Final = 1
 STRUCT, UNION, CLASS, ENUM, FIELD, ENUMERATOR, FUNCTION, VARIABLE, PARAMETER = range(2, 11)
@@ -39,39 +45,39 @@ COMPARISONS, ASSIGNMENT = range(10, 17), 22  # binary operators
 
 NEXT, DESCEND = 1, 2  # what a visitor answers
 
-# Making a C callback is slow, so one of each serves every visit, and a stack holds the Python visitors.
-_visitors: list[Callable[..., int]] = []
+# Making a C callback is slow, so one of each serves every visit. Each leaves out the arguments that it ignores.
 _found: list[Any] = []
 _wanted: Container[int] = ()
-_CURSOR_POINTER = ffi.typeof("Cursor *")
+_listed, _count = ffi.new("Cursor[]", 0), 0
+_copy = partial(CompiledFFI().new, ffi.typeof("Cursor *"))
 
 
 def keep(cursor: Cursor) -> Cursor:
     """A copy. The cursor that a visitor is given lies on libclang's stack."""
-    return ffi.new(_CURSOR_POINTER, cursor)[0]
+    return _copy(cursor)[0]
 
 
-@ffi.callback("CursorVisitor")
-def _dispatch(cursor: Cursor, parent: Cursor, _: int) -> int:
-    return _visitors[-1](cursor)
-
-
-@ffi.callback("CursorVisitor")
-def _collect_child(cursor: Cursor, parent: Cursor, _: int) -> int:
-    _found.append(keep(cursor))
+@ffi.callback("int(Cursor)")
+def _collect(cursor: Cursor) -> int:
+    _found.append(_copy(cursor)[0])
     return NEXT
 
 
-@ffi.callback("CursorVisitor")
-def _collect_wanted(cursor: Cursor, parent: Cursor, _: int) -> int:
+@ffi.callback("int(Cursor, Cursor)")
+def _collect_wanted(cursor: Cursor, parent: Cursor) -> int:
     if cursor.kind in _wanted:
         _found.append((keep(cursor), keep(parent)))
     return DESCEND
 
 
-@ffi.callback("MemberVisitor")
-def _collect_member(cursor: Cursor, _: int) -> int:
-    _found.append(keep(cursor))
+@ffi.callback("int(Cursor)")
+def _list(cursor: Cursor) -> int:
+    global _listed, _count
+    if _count == len(_listed):
+        full, _listed = _listed, ffi.new("Cursor[]", 4 * _count + 1024)
+        ffi.memmove(_listed, full, ffi.sizeof(full))
+    _listed[_count] = cursor
+    _count += 1
     return NEXT
 
 
@@ -87,10 +93,20 @@ def _gather(visit: Callable[..., int], subject: Cursor | Type | int, collector: 
     return found
 
 
-def visit(cursor: Cursor, visitor: Callable[[Cursor], int]) -> None:
-    _visitors.append(visitor)
-    lib.clang_visitChildren(cursor, _dispatch, 0)
-    _visitors.pop()
+class Listing:
+    """A cursor's children as columns, for where they are too many to look at each."""
+
+    def __init__(self, parent: Cursor) -> None:
+        global _listed, _count
+        lib.clang_visitChildren(parent, _list, 0)
+        self._cursors = _listed
+        words = np.frombuffer(cast(bytes, ffi.buffer(_listed)), np.int64).reshape(-1, 4)[:_count]
+        self.kinds, self.nodes = words[:, 0] & 0xFFFF, words[:, 1]
+        _listed, _count = ffi.new("Cursor[]", 0), 0
+
+    def cursors(self, rows: NDArray[np.int64]) -> list[Cursor]:
+        """They are valid for as long as the listing is."""
+        return list(map(self._cursors.__getitem__, rows.tolist()))
 
 
 def inclusions(unit: int) -> list[tuple[int, int]]:
@@ -99,7 +115,7 @@ def inclusions(unit: int) -> list[tuple[int, int]]:
 
 
 def children(cursor: Cursor) -> list[Cursor]:
-    return _gather(lib.clang_visitChildren, cursor, _collect_child)
+    return _gather(lib.clang_visitChildren, cursor, _collect)
 
 
 def descendants(cursor: Cursor, kinds: Container[int]) -> list[tuple[Cursor, Cursor]]:
@@ -114,16 +130,16 @@ def operands(cursor: Cursor) -> list[Cursor]:
 
 
 def fields(record: Type) -> list[Cursor]:
-    return _gather(lib.clang_Type_visitFields, record, _collect_member)
+    return _gather(lib.clang_Type_visitFields, record, _collect)
 
 
 def bases(record: Type) -> list[Cursor]:
-    return _gather(lib.clang_visitCXXBaseClasses, record, _collect_member)
+    return _gather(lib.clang_visitCXXBaseClasses, record, _collect)
 
 
 def methods(record: Type, kind: int | None = None) -> list[Cursor]:
     """The methods that the class declares itself. Those that clang adds come and go with their use."""
-    found = _gather(lib.clang_visitCXXMethods, record, _collect_member)
+    found = _gather(lib.clang_visitCXXMethods, record, _collect)
     return [method for method in found if kind in (None, method.kind) and not is_implicit(method)]
 
 
@@ -145,7 +161,8 @@ def spelling(cursor: Cursor) -> bytes:
 
 
 def raw_location(cursor: Cursor) -> int:
-    return int(lib.clang_getCursorLocation(cursor).raw)
+    kind, node = (cursor[0], cursor[2]) if isinstance(cursor, tuple) else (cursor.kind, cursor.node)
+    return declared_at(node) if kind <= TYPE_ALIAS else lib.clang_getCursorLocation(cursor).raw
 
 
 def type_of(cursor: Cursor) -> Type:

@@ -37,7 +37,7 @@ def _has_sign(unit: Unit, function: Cursor) -> bool:
 
 
 def _of_locals(unit: Unit, classes: Classes) -> Iterator[Call]:
-    for location, node, kind, function, _ in unit.events.locals.values():
+    for location, node, kind, function in unit.events.locals.values():
         is_instantiated = kind == c.VARIABLE and unit.owners[function] == INSTANTIATED
         if is_instantiated and not unit.inclusions.locate(location)[0].system:
             written = lib.clang_getCursorType((kind, 0, node, 1, unit.handle))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from xrefd.index.clang import cursors
 from xrefd.index.clang.api import ffi, lib
 from xrefd.index.clang.inclusions import MACRO_BIT, Inclusions
+from xrefd.index.clang.memory import MEMORY, WORDS
 from xrefd.index.clang.parse import Parsed, indexing_action
 
 _LOCAL_SYMBOLS, _TEMPLATE_INSTANTIATIONS = 0x2, 0x4
@@ -24,18 +25,15 @@ LOCATION, TARGET, ROLES, AROUND, CURSOR_KIND, EXPRESSION = range(6)  # its colum
 # A use's location is always in a file. That of a declaration may be in a macro's expansion.
 # location, the canonical declaration, this one, its semantic parent, whether it is a definition, itself as a parent
 Declared: TypeAlias = tuple[int, Node, PlainCursor, Node, int, Node]
-# location, the variable or parameter, its cursor kind, its function, its name
-Local: TypeAlias = tuple[int, Node, int, Node, bytes | None]
+# location, the variable or parameter, its cursor kind, its function
+Local: TypeAlias = tuple[int, Node, int, Node]
 
-# Reading the C structs through one view of all memory is several times quicker than through cffi's fields.
-_MEMORY = memoryview((ctypes.c_char * (1 << 62)).from_address(0)).cast("B")
-_WORDS = _MEMORY.cast("Q")
 _read_use = Struct("=8xi12xQ24xI4xQQ8xI").unpack_from  # CXIdxEntityRefInfo
 _read_declared = Struct("=Qi4xQ32xI4xQ12xi8xQ").unpack_from  # CXIdxDeclInfo
 _read_cursor = Struct("=iiQQQ").unpack_from
 _pack_use = Struct("=6q").pack
 _DECLARED_CURSOR, _ENTITY_CURSOR = 8, 32  # offsets in CXIdxDeclInfo and CXIdxEntityInfo
-_ENTITY_NAME, _ENTITY_USR, _ENTITY_NODE, _CONTAINER_NODE = 2, 3, 5, 1  # offsets in words
+_ENTITY_USR, _ENTITY_NODE, _CONTAINER_NODE = 3, 5, 1  # offsets in words
 _CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_size_t, ctypes.c_size_t)  # a call takes half as long as with cffi
 _MIXERS = np.array([0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x3C79AC492BA7B653, 0x1C69B3F74AC4AE35])  # for a hash
 _VARIABLES = frozenset({cursors.VARIABLE, cursors.PARAMETER})
@@ -71,7 +69,7 @@ def run_indexer(parsed: Parsed, inclusions: Inclusions) -> Events:
     locals_: dict[Node, Local] = {}
     known: dict[Node, PlainCursor] = {0: (cursors.TRANSLATION_UNIT, 0, 0, 0, 0)}
     usrs: dict[Node, bytes] = {}
-    memory, words, string, append = _MEMORY, _WORDS, ctypes.c_char_p, uses.extend
+    memory, words, string, append = MEMORY, WORDS, ctypes.c_char_p, uses.extend
 
     def on_use(_: int, info: int) -> None:
         kind, expression, location, entity, parent, roles = _read_use(memory, info)
@@ -93,7 +91,7 @@ def run_indexer(parsed: Parsed, inclusions: Inclusions) -> Events:
         if around not in known:
             known[around] = _read_cursor(memory, container)
         if kind in _VARIABLES and known[around][0] in cursors.FUNCTIONS:
-            locals_[node] = location, node, kind, around, string(words[(entity >> 3) + _ENTITY_NAME]).value
+            locals_[node] = location, node, kind, around
             if kind == cursors.VARIABLE and location < MACRO_BIT and _is_long_and_last(inclusions, info):
                 _libc.ungetc(1, ctypes.c_void_p(_zeros))
             return
@@ -119,7 +117,7 @@ def run_indexer(parsed: Parsed, inclusions: Inclusions) -> Events:
 
 def _is_long_and_last(inclusions: Inclusions, info: int) -> bool:
     """Of a local variable. Stopping at the a in `int a, b;` would lose b."""
-    extent = lib.clang_getCursorExtent(_read_cursor(_MEMORY, info + _DECLARED_CURSOR))
+    extent = lib.clang_getCursorExtent(_read_cursor(MEMORY, info + _DECLARED_CURSOR))
     if not extent.begin + _LONG_BYTES < extent.end < MACRO_BIT:
         return False
     inclusion, end = inclusions.locate(extent.end)

@@ -6,29 +6,30 @@ from collections.abc import Callable
 from itertools import chain
 
 from xrefd.index.anchors import Anchors
-from xrefd.index.clang import cursors as c
 from xrefd.index.clang.classes import Classes
 from xrefd.index.clang.declarations import Declarations
 from xrefd.index.clang.draft import Draft
-from xrefd.index.clang.events import LOCATION, ROLES, TARGET, Node, run_indexer
+from xrefd.index.clang.events import run_indexer
+from xrefd.index.clang.fingerprints import Fingerprints
 from xrefd.index.clang.identity import named
 from xrefd.index.clang.inclusions import Inclusion, Inclusions
 from xrefd.index.clang.instances import Written, supplements
 from xrefd.index.clang.known import Extracted, KnownRecords
-from xrefd.index.clang.macros import Preprocessing, add_bare_arguments
+from xrefd.index.clang.macros import add_bare_arguments, add_preprocessed
 from xrefd.index.clang.names import LayerNames, Names
 from xrefd.index.clang.once import add_offers
 from xrefd.index.clang.outline import Outline
 from xrefd.index.clang.parse import Parsed
+from xrefd.index.clang.preprocessing import Preprocessing
 from xrefd.index.clang.reports import Reports
 from xrefd.index.clang.sieve import Sieve
 from xrefd.index.clang.sources import SourceCache
-from xrefd.index.clang.unit import INSTANTIATED, Unit
-from xrefd.index.clang.uses import Uses, is_local
+from xrefd.index.clang.unit import Unit
+from xrefd.index.clang.uses import Uses
 from xrefd.index.clang.walk import Walker
 from xrefd.index.layers.layer import Include, Trace, Visit
 from xrefd.index.layers.search import probed_names
-from xrefd.index.model import Declaration, Kind, Problem, Role, Symbol
+from xrefd.index.model import Declaration, Kind, Problem, Role
 from xrefd.index.source import Source, digest
 from xrefd.index.store.packing import encode_record
 from xrefd.index.store.record import decode_record
@@ -88,27 +89,10 @@ class Extractor:
         return self._written[path][1]
 
 
-class _Meanings(dict[Node, bytes | Symbol]):
-    """Something that tells symbols apart as their identity does, but is cheaper to get."""
-
-    def __init__(self, unit: Unit) -> None:
-        self._unit = unit
-
-    def __missing__(self, node: Node) -> bytes | Symbol:
-        usr = self._unit.events.usrs.get(node, b"c:@")  # a local has only its place
-        meaning: bytes | Symbol = usr
-        # A number at the end may come from __COUNTER__.
-        if (not usr.startswith(b"c:@") or usr[-1:].isdigit()) and not is_local(usr):
-            entity = self._unit.entities[node]
-            meaning = entity.name if entity.kind is Kind.LOCAL else entity.symbol
-        self[node] = meaning
-        return meaning
-
-
 class _Extraction:
     def __init__(self, parsed: Parsed, inclusions: Inclusions, layers: list[LayerNames], anchors: Anchors) -> None:
-        self._parsed, self._inclusions = parsed, inclusions
-        self._preprocessing = Preprocessing(inclusions, anchors)
+        self._parsed, self._inclusions, self._anchors = parsed, inclusions, anchors
+        self._preprocessing = Preprocessing(inclusions)
         events = run_indexer(parsed, inclusions)
         names = Names(layers, [inclusion.source for inclusion in inclusions.own], events)
         self._unit = unit = Unit(parsed.handle, parsed.command.language, inclusions, events, names)
@@ -118,7 +102,6 @@ class _Extraction:
         self._outline = Outline(unit, self._preprocessing.declarations)
         self._walker = Walker(unit, self._classes, self._declarations, parsed.command.options)
         self._sieve = Sieve(unit, names.macros, parsed.command.options)
-        self._meanings = _Meanings(unit)
         self._reports = Reports(unit)
         self._errors: dict[Inclusion, list[str]] = defaultdict(list)
         self.problems = [self._problem(error.location.raw, error.message) for error in parsed.errors()]
@@ -126,7 +109,7 @@ class _Extraction:
     def release(self) -> None:
         """Free the large tables now. They are part of cycles, and collecting those would first walk through them."""
         unit = self._unit
-        for table in (*unit.events[1:], unit.entities, unit.owners, self._meanings, vars(self._reports), vars(self)):
+        for table in (*unit.events[1:], unit.entities, unit.owners, vars(self._reports), vars(self)):
             table.clear()
 
     def _problem(self, raw: int, message: str) -> Problem:
@@ -137,11 +120,12 @@ class _Extraction:
 
     def run(self, known: KnownRecords) -> dict[Inclusion, Extracted]:
         done: dict[Inclusion, Extracted] = {}
+        fingerprints = Fingerprints(self._unit, self._reports, self._preprocessing)
         for family in self._families():
             if family[0] is self._inclusions.main or any(member in self._errors for member in family):
                 records = self._extract(family)
             else:
-                fingerprint = hash((self._parsed.command.language, *map(self._fingerprint, family)))
+                fingerprint = hash((self._parsed.command.language, *map(fingerprints.of, family)))
                 if not (records := known.get(fingerprint) or []):
                     known.put(fingerprint, records := self._extract(family))
             done.update(zip(family, records, strict=True))
@@ -164,28 +148,11 @@ class _Extraction:
             families.setdefault(heads[inclusion], []).append(inclusion)
         return list(families.values())
 
-    def _fingerprint(self, inclusion: Inclusion) -> int:
-        """Equal for two readings of a file only if the preprocessor and the indexer reported the same."""
-        base, meanings, owners, known = inclusion.base, self._meanings, self._unit.owners, self._unit.events.cursors
-        declared = [
-            (row[0] - base, meanings[row[1]], row[4])
-            for row in self._reports.declared.get(inclusion, ())
-            if known[row[3]][0] not in c.FUNCTIONS or (not inclusion.system and owners[row[3]] != INSTANTIATED)
-        ]
-        used: tuple[object, ...] = ()
-        if (uses := self._reports.written.get(inclusion)) is not None:
-            places = (uses[:, LOCATION] - base << 32 | uses[:, ROLES]).tobytes()
-            used = digest(places), *map(meanings.__getitem__, uses[:, TARGET].tolist())
-        macros = self._preprocessing.uses.get(inclusion, ())
-        source = inclusion.source
-        facts = source.path, source.digest, inclusion.system, *inclusion.skipped, *inclusion.includes, *macros
-        return hash((facts, frozenset(declared), used, len(self._reports.locals.get(inclusion, ()))))
-
     def _extract(self, family: list[Inclusion]) -> list[Extracted]:
         drafts = self._unit.drafts = {inclusion: Draft(inclusion) for inclusion in family}
         variables = {} if family[0].system else self._reports.locals_in(family)
         for draft in drafts.values():
-            self._preprocessing.add_to(draft)
+            add_preprocessed(draft, self._preprocessing, self._anchors)
         for inclusion, draft in drafts.items():
             self._declarations.add(draft, self._reports.declared.get(inclusion, []), variables.get(inclusion, []))
             if inclusion.system:

@@ -86,9 +86,9 @@ class Entities(dict[Node, Entity]):
         return entity
 
     def _local(self, local: Local) -> Entity:
-        location, node, cursor_kind, function, name = local
+        location, node, cursor_kind, function = local
         cursor = cursor_kind, 0, node, 1, self._events.cursors[function][4]
-        kind, name = _PARAMETER if cursor_kind == c.PARAMETER else _LOCAL, name or b""
+        kind, name = _PARAMETER if cursor_kind == c.PARAMETER else _LOCAL, c.spelling(cursor)
         if name[-1:].isdigit() and self._is_numbered_by_counter(cursor, name):
             name = name.rstrip(b"0123456789")
         return Entity(

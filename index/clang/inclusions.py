@@ -14,7 +14,7 @@ from xrefd.index.clang.sources import SourceCache
 from xrefd.index.source import Source
 
 MACRO_BIT = 1 << 31  # set in a location inside an expansion
-_FIRST_LOADED = 1 << 30  # a precompiled header's stretches are counted down from the top
+FIRST_LOADED = 1 << 30  # a precompiled header's stretches are counted down from the top
 
 
 class Inclusion:
@@ -56,7 +56,7 @@ class Inclusions:
 
     @staticmethod
     def is_own(raw: int) -> bool:
-        return raw & ~MACRO_BIT < _FIRST_LOADED
+        return raw & ~MACRO_BIT < FIRST_LOADED
 
     def in_file(self, raw: int) -> int:
         """The location in a file that stands for this one, as in `locate`."""
@@ -75,7 +75,7 @@ class Inclusions:
         return self._ask(raw)
 
     def locate_cursor(self, cursor: Cursor) -> tuple[Inclusion, int]:
-        return self.locate(lib.clang_getCursorLocation(cursor).raw)
+        return self.locate(cursors.raw_location(cursor))
 
     def spelled(self, raw: int) -> tuple[bytes, int]:
         """The text and offset at which the token is written, which may be in a macro's body."""
@@ -113,6 +113,9 @@ class Inclusions:
         known = self._by_path.get(source.path, []) if own else []
         if in_macro and len(known) == 1:
             return known[0], offset
+        # Expansions are numbered in the same sequence as readings, and the record has bound each that has any.
+        if in_macro and (earlier := [each for each in known if 0 < each.base < raw - MACRO_BIT]):
+            return earlier[-1], offset
         inclusion = self._latest(known if in_macro else [each for each in known if not each.base] or known, raw)
         if inclusion is None:
             inclusion = Inclusion(source, own=False)
@@ -154,7 +157,7 @@ class Inclusions:
 
     def _read_skipped_ranges(self) -> None:
         for begin, end in self._parsed.skipped_ranges():
-            if begin < _FIRST_LOADED:
+            if begin < FIRST_LOADED:
                 inclusion, start = self.locate(begin)
                 inclusion.skipped.append((start, start + end - begin))
         for inclusion in [each for each in self.own if self._is_stopped_by_guard(each)]:

@@ -1,22 +1,18 @@
-"""Everything that the preprocessor sees: macros, #include lines, and the code that it skips."""
+"""Occurrences that the preprocessor sees: macros, #include lines, and the code that it skips."""
 
 import re
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
-from operator import itemgetter
+from itertools import repeat
 
 from xrefd.index.anchors import Anchors
-from xrefd.index.clang import cursors as c
-from xrefd.index.clang.api import Cursor, lib
 from xrefd.index.clang.draft import Draft, Found
-from xrefd.index.clang.events import Node
-from xrefd.index.clang.inclusions import Inclusion, Inclusions
+from xrefd.index.clang.inclusions import Inclusion
 from xrefd.index.clang.places import lie_in
+from xrefd.index.clang.preprocessing import Expansions, Preprocessing
 from xrefd.index.clang.stretches import Stretches
-from xrefd.index.layers.layer import LAYER_SUFFIX
-from xrefd.index.model import LARGE_INACTIVE_CODE, Kind, Role, Symbol, Trait, file_symbol, macro_symbol, make_symbol
+from xrefd.index.model import LARGE_INACTIVE_CODE, Kind, Role, Trait, file_symbol, macro_symbol, make_symbol
 from xrefd.index.source import CONDITIONALS, IDENTIFIER, KEYWORDS, Directive, Macro, Source, words
 
 _LAST_OF_ARGUMENT = re.compile(rb"(\w++)\s*+[,)]")
@@ -28,69 +24,29 @@ _BODY_NAME, _INACTIVE_NAME, _MACRO_NAME = Kind.BODY_NAME, Kind.INACTIVE_NAME, Ki
 _bare = lru_cache(1 << 14)(make_symbol)
 
 
-class Preprocessing:
-    """The unit's preprocessing record, by inclusion."""
+def add_preprocessed(draft: Draft, record: Preprocessing, anchors: Anchors) -> None:
+    """Call this first: the draft needs the expansions to tell which names a macro made."""
+    source, inclusion = draft.source, draft.inclusion
+    offsets = record.definitions[inclusion].tolist() if inclusion in record.definitions else []
+    macros = list(filter(None, map(source.macros.get, offsets))) if offsets else []
+    for macro in macros:
+        _add_definition(draft, macro)
+    inactive = list(_inactive_ranges(inclusion))
+    draft.inactive = [(source.line_at(start) + 1, source.line_at(end)) for start, end in inactive]
+    if inclusion.system:
+        return
+    if inclusion in record.expansions:
+        _add_expansions(draft, record.expansions[inclusion])
+    _add_includes(draft, anchors)
+    _add_tested_names(draft, inactive, {macro.name for macro in macros})
+    _add_inactive_words(draft, inactive)
 
-    def __init__(self, inclusions: Inclusions, anchors: Anchors) -> None:
-        self._inclusions, self._anchors = inclusions, anchors
-        self.definitions: dict[Inclusion, list[int]] = defaultdict(list)
-        self.uses: dict[Inclusion, list[tuple[int, int, Symbol]]] = defaultdict(list)  # start, end, macro
-        self.declarations: list[Cursor] = []  # at file scope: libclang lists them only after the whole record
-        self._defined: dict[Node, tuple[Symbol, Symbol]] = {}
-        c.visit(inclusions.root, self._visit)
 
-    def _visit(self, cursor: Cursor) -> int:
-        kind = cursor.kind
-        if kind not in (c.MACRO_EXPANSION, c.MACRO_DEFINITION, c.INCLUDE):
-            self.declarations.append(c.keep(cursor))
-            return c.NEXT
-        extent = lib.clang_getCursorExtent(cursor)
-        inclusion, offset = self._inclusions.locate(extent.begin)
-        if kind == c.MACRO_DEFINITION:
-            self.definitions[inclusion].append(offset)
-        elif kind == c.INCLUDE:
-            file = lib.clang_getIncludedFile(cursor)
-            inclusion.includes.append((offset, self._inclusions.source(file).path if file else None))
-        elif not inclusion.system:
-            definition = lib.clang_getCursorReferenced(cursor)
-            known = self._defined.get(definition.node) or self._identify(cursor, definition)
-            end = offset + extent.end - extent.begin
-            self.uses[inclusion].append((offset, end, known[inclusion is self._inclusions.main]))
-        return c.NEXT
-
-    def _identify(self, use: Cursor, definition: Cursor) -> tuple[Symbol, Symbol]:
-        """The symbol that a use stands for in a header, and in the main file."""
-        name = c.spelling(use)
-        bare = make_symbol(Kind.MACRO_NAME, name)
-        if definition.kind == c.NULL:
-            return bare, bare
-        inclusion, _ = self._inclusions.locate_cursor(definition)
-        path = inclusion.source.portable_path
-        exact = macro_symbol(name, None if inclusion.system else path)
-        if not path or path.endswith(LAYER_SUFFIX):
-            exact = bare
-        # A header must not get another record for each source file that defines a macro ahead of it.
-        known = self._defined[definition.node] = bare if inclusion is self._inclusions.main else exact, exact
-        return known
-
-    def add_to(self, draft: Draft) -> None:
-        """Call this first: the draft needs the expansions to tell which names a macro made."""
-        source, inclusion = draft.source, draft.inclusion
-        macros = [macro for offset in self.definitions[inclusion] if (macro := source.macros.get(offset))]
-        for macro in macros:
-            _add_definition(draft, macro)
-        inactive = list(_inactive_ranges(inclusion))
-        draft.inactive = [(source.line_at(start) + 1, source.line_at(end)) for start, end in inactive]
-        if inclusion.system:
-            return
-        for offset, _, symbol in self.uses[inclusion]:
-            name = IDENTIFIER.match(source.data, offset)
-            draft.expansions[offset] = len(name[0]) if name else 0, symbol
-            draft.put(offset, draft.expansions[offset][0], symbol, Role.USE)
-        draft.expanded = Stretches(map(itemgetter(0, 1), self.uses[inclusion]))
-        _add_includes(draft, self._anchors)
-        _add_tested_names(draft, inactive, {macro.name for macro in macros})
-        _add_inactive_words(draft, inactive)
+def _add_expansions(draft: Draft, expansions: Expansions) -> None:
+    starts, lengths, ends, symbols = (column.tolist() for column in expansions)
+    draft.expansions = dict(zip(starts, zip(lengths, symbols, strict=True), strict=True))
+    draft.rows.update(zip(zip(starts, symbols, strict=True), zip(repeat(Role.USE), lengths, repeat(0)), strict=True))
+    draft.expanded = Stretches(zip(starts, ends, strict=True))
 
 
 def add_bare_arguments(draft: Draft) -> None:

@@ -21,7 +21,7 @@ class Outline:
 
     def _add(self, cursor: Cursor) -> None:
         kind, unit = cursor.kind, self._unit
-        if kind in c.FUNCTIONS and unit.owners.of(cursor) == INSTANTIATED:
+        if unit.is_cpp and kind in c.FUNCTIONS and unit.owners.of(cursor) == INSTANTIATED:
             if not unit.is_system(cursor):
                 self.instances.append(cursor)
             return

@@ -1,68 +1,83 @@
 """The indexer's reports by inclusion, with what is written kept apart from what is instantiated."""
 
+from bisect import bisect_left
 from collections import defaultdict
+from itertools import groupby
 from operator import itemgetter
 from typing import TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import lib
 from xrefd.index.clang.events import AROUND, CURSOR_KIND, EXPRESSION, LOCATION, TARGET, Declared, Local, Node, UseTable
 from xrefd.index.clang.identity import is_operator
-from xrefd.index.clang.inclusions import MACRO_BIT, Inclusion
+from xrefd.index.clang.inclusions import FIRST_LOADED, MACRO_BIT, Inclusion
 from xrefd.index.clang.unit import INSTANTIATED, Unit
 from xrefd.index.model import Kind
 
 Located = TypeVar("Located", Declared, Local)
 
 _MAY_BE_FREE = frozenset({c.FUNCTION, c.FUNCTION_TEMPLATE})
-_location = itemgetter(0)
+_location, _function = itemgetter(0), itemgetter(3)
 
 
 class Reports:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
-        inclusions, patterns = unit.inclusions, _patterns(unit)
-        uses = _without_possible_operators(unit) if unit.is_cpp else unit.events.uses
-        arounds, locations = uses[:, AROUND], uses[:, LOCATION]
-        nodes = set(arounds[np.diff(arounds, prepend=-1) != 0].tolist())
-        is_added = np.isin(arounds, [node for node in nodes if unit.owners[node] == INSTANTIATED])
-        for node in nodes.intersection(patterns):
-            first, end = locations.searchsorted((patterns[node].start, patterns[node].stop))
-            is_added[first:end] |= arounds[first:end] == node
-        self.written, self.instantiated = self._split(uses[~is_added]), self._split(uses[is_added])
-        declared = self._by_inclusion([row for row in unit.events.declared if inclusions.is_own(row[0])])
-        self.declared: dict[Inclusion, list[Declared]] = {
-            inclusion: [row for row in rows if row[1] not in patterns or row[0] not in patterns[row[1]]]
-            for inclusion, rows in declared.items()
-        }
+        patterns = _patterns(unit)
+        uses = unit.events.uses
+        self.instantiated: dict[Inclusion, UseTable] = {}
+        if unit.is_cpp:
+            uses = _without_possible_operators(unit)
+            is_added = _are_instantiated(unit, uses, patterns)
+            uses, self.instantiated = uses[~is_added], self._split(uses[is_added])
+        self.written = self._split(uses)
+        declared = unit.events.declared
+        if patterns:
+            declared = [
+                row for row in declared if row[1] not in patterns or self._in_file(row)[0] not in patterns[row[1]]
+            ]
+        self.declared = self._by_inclusion(declared)
         self.locals = self._locals_by_function_file()
 
     def _split(self, uses: UseTable) -> dict[Inclusion, UseTable]:
         return {inclusion: uses[part] for inclusion, part in self._unit.inclusions.split(uses[:, LOCATION].data)}
 
     def _by_inclusion(self, rows: list[Located]) -> dict[Inclusion, list[Located]]:
-        """Each row starts with a location, which is turned into one in a file."""
-        inclusions, moved = self._unit.inclusions, sorted(map(self._in_file, rows), key=_location)
-        return {inclusion: moved[part] for inclusion, part in inclusions.split(list(map(_location, moved)))}
+        """Each row starts with a location, which is turned into one in a file. Those in layers are left out."""
+        inclusions, rows = self._unit.inclusions, sorted(rows, key=_location)
+        edges = [bisect_left(rows, edge, key=_location) for edge in (FIRST_LOADED, MACRO_BIT, MACRO_BIT + FIRST_LOADED)]
+        rows[edges[0] :] = map(self._in_file, rows[edges[1] : edges[2]])
+        rows.sort(key=_location)
+        return {inclusion: rows[part] for inclusion, part in inclusions.split(list(map(_location, rows)))}
 
     def _in_file(self, row: Located) -> Located:
         return row if row[0] < MACRO_BIT else cast(Located, (self._unit.inclusions.in_file(row[0]), *row[1:]))
 
     def _locals_by_function_file(self) -> dict[Inclusion, list[Local]]:
         """Most locals are macros' temporaries, which are slow to locate and seldom needed."""
-        unit, by_function = self._unit, defaultdict(list)
-        for row in unit.events.locals.values():
-            by_function[row[3]].append(row)
+        unit = self._unit
         found: dict[Inclusion, list[Local]] = defaultdict(list)
-        for function, rows in by_function.items():
-            if unit.inclusions.is_own(rows[0][0]) and unit.owners[function] != INSTANTIATED:
+        for function, group in groupby(unit.events.locals.values(), _function):
+            rows = list(group)
+            if unit.inclusions.is_own(rows[0][0]) and not (unit.is_cpp and unit.owners[function] == INSTANTIATED):
                 found[unit.inclusions.locate(rows[0][0])[0]] += rows
         return found
 
     def locals_in(self, family: list[Inclusion]) -> dict[Inclusion, list[Local]]:
         return self._by_inclusion([row for member in family for row in self.locals.get(member, ())])
+
+
+def _are_instantiated(unit: Unit, uses: UseTable, patterns: dict[Node, range]) -> NDArray[np.bool_]:
+    arounds, locations = uses[:, AROUND], uses[:, LOCATION]
+    nodes = set(arounds[np.diff(arounds, prepend=-1) != 0].tolist())
+    is_added = np.isin(arounds, [node for node in nodes if unit.owners[node] == INSTANTIATED])
+    for node in nodes.intersection(patterns):
+        first, end = locations.searchsorted((patterns[node].start, patterns[node].stop))
+        is_added[first:end] |= arounds[first:end] == node
+    return is_added
 
 
 def _without_possible_operators(unit: Unit) -> UseTable:

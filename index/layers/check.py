@@ -5,18 +5,20 @@ could see a difference, then by induction over that order the plain parse does j
 """
 
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import filterfalse, islice
+from operator import attrgetter
 
+from xrefd.index.board import Board
 from xrefd.index.commands.command import Command
 from xrefd.index.layers.layer import Layer, Trace, Visit
 from xrefd.index.layers.lookup_check import LookupIndex, check_lookups
 from xrefd.index.layers.macro_check import MacroIndex, check_macros
 from xrefd.index.layers.order import Moves
-from xrefd.index.layers.replay import Conflict, Stack, lowest, natural_order
+from xrefd.index.layers.replay import Conflict, Stack, natural_order
 from xrefd.index.layers.search import HeaderName, Resolver, Search, header_name, probed_names
 from xrefd.index.layers.segments import Segment, cut
 from xrefd.index.layers.settings import final_flags, flag_as_source, string_flags
-from xrefd.index.layers.variants import Variants
+from xrefd.index.layers.verdicts import Verdicts
 from xrefd.index.model import Problem
 from xrefd.index.source import INCLUDES, Source
 from xrefd.index.store.record import decode_record
@@ -26,15 +28,16 @@ _MOST_SEGMENTS = 12_000  # then the indexes start afresh, since their sets grow 
 
 
 class Checker:
-    def __init__(self, read: Callable[[str], Source]) -> None:
+    def __init__(self, read: Callable[[str], Source], board: Board) -> None:
         self._read = read
         self.genuine_problems: set[Problem] = set()  # those that plain parses have had too
-        self.variants = Variants()
+        self.verdicts = Verdicts(board)
         self._same_headers: set[tuple[int, Search]] = set()
         self._reset()
 
     def _reset(self) -> None:
-        self._macros, self._lookups, self._count = MacroIndex(), LookupIndex(), 0
+        self._macros, self._lookups = MacroIndex(), LookupIndex()
+        self._numbered: list[Segment] = []  # by their bits
         self._segments: dict[tuple[int, int, tuple[int, ...]], list[Segment | None]] = {}
         self._stacks: dict[int, Stack] = {}  # by the top layer
         self._flags: dict[str, Segment] = {}
@@ -45,22 +48,19 @@ class Checker:
 
         `traces` has one for each layer, then the unit's.
         """
-        if self._count > _MOST_SEGMENTS:
+        if len(self._numbered) > _MOST_SEGMENTS:
             self._reset()
         for depth, layer in enumerate(layers):
             self._check_search(depth, layer, traces[depth], command.search)
         moves = self._moves(command, layers[0].command, traces, main)
-        unsettled = moves.unsettled()
-        self._register([segment for segment in unsettled if not segment.bit])
-        moves.compare(unsettled)
+        self._register(list(filterfalse(attrgetter("bit"), moves.unsettled)))
+        moves.compare(self._numbered)
         conflicts = [
             *check_macros(self._macros, moves, string_flags(command.macros)),
             *check_lookups(self._lookups, moves),
             *self._check_problems(moves, traces),
         ]
-        if conflicts and command.language != "c":  # in C++, a function's body may instantiate templates
-            raise lowest(conflicts)
-        return self.variants.settle(conflicts)
+        return self.verdicts.settle(conflicts, traces, command.language)
 
     def _check_problems(self, moves: Moves, traces: list[Trace]) -> Iterator[Conflict]:
         def is_code(bits: int) -> bool:
@@ -73,9 +73,9 @@ class Checker:
 
     def _register(self, segments: list[Segment]) -> None:
         for segment in segments:
-            segment.bit = 1 << self._count
+            segment.bit = 1 << len(self._numbered)
             segment.load_symbols()
-            self._count += 1
+            self._numbered.append(segment)
         self._macros.add(segments)
         self._lookups.add(segments)
 

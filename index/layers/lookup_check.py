@@ -2,12 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import reduce
+from operator import or_
+from typing import NamedTuple
 
 from xrefd.index.layers.layer import MAYBE
-from xrefd.index.layers.order import Moves
-from xrefd.index.layers.replay import Conflict
+from xrefd.index.layers.order import Moves, include
+from xrefd.index.layers.replay import Conflict, cause_in
 from xrefd.index.layers.segments import Declared, Segment
 from xrefd.index.model import KIND_MASK, NAME_SHIFT, TYPES, Kind, Symbol, name_hash, unresolved_symbol
+
+_TAGS = frozenset({Kind.CLASS, Kind.ENUM})
+
+
+class _Concerns(NamedTuple):
+    """The segments whose place matters to the names in one segment."""
+
+    needed: int  # they declare what it names
+    rivals: int  # they declare something else of such a name
+    contested: list[tuple[Symbol, int]]  # those, for each symbol that has any
 
 
 class LookupIndex:
@@ -15,81 +28,115 @@ class LookupIndex:
 
     def __init__(self) -> None:
         self.declared: dict[Symbol, Declared] = {}
-        self.declarers: dict[Symbol, int] = defaultdict(int)
-        self.namesakes: dict[int, set[Symbol]] = defaultdict(set)  # by the name's hash
-        self.declarers_of_name: dict[int, int] = defaultdict(int)
-        self.definers_of_type: dict[bytes, int] = defaultdict(int)
-        self.definers: dict[Symbol, int] = defaultdict(int)
+        self.declarers: dict[Symbol, int] = {}
+        self.namesakes: dict[int, tuple[Symbol, ...]] = {}  # by the name's hash
+        self.definers_of_type: dict[bytes, int] = {}
+        self.definers: dict[Symbol, int] = {}
         self.usings = 0
+        self._concerns: dict[Segment, _Concerns] = {}
+        self._binders: dict[int, list[Segment]] = defaultdict(list)  # by the name's hash
 
     def add(self, segments: list[Segment]) -> None:
+        names: set[int] = set()
         for segment in segments:
             self.usings |= segment.bit if segment.usings else 0
+            include(self.declarers, segment.declares, segment.bit)
             for symbol, declared in segment.declares.items():
-                self.declared[symbol] = declared
-                self.declarers[symbol] |= segment.bit
-                names = [symbol >> NAME_SHIFT]
-                if declared.name.startswith(b"operator") and len(set(declared.signature or ())) == 1:
-                    names += [
-                        name_hash(word.removeprefix(MAYBE)) for word in declared.signature or ()
-                    ]  # it may replace an enum's built-in operator
-                for name in names:
-                    self.namesakes[name].add(symbol)
-                    self.declarers_of_name[name] |= segment.bit
-                if symbol & KIND_MASK in (Kind.CLASS, Kind.ENUM):
-                    self.definers_of_type[declared.name] |= segment.bit * declared.defines
-                    self.definers[symbol] |= segment.bit * declared.defines
+                names.update(self._add_declaration(segment, symbol, declared))
+        for binder in set().union(*map(self._binders.__getitem__, self._binders.keys() & names)):
+            self._concerns.pop(binder, None)
+        for segment in segments:
+            for symbol in (*segment.binds, *segment.statics):
+                self._binders[symbol >> NAME_SHIFT].append(segment)
+
+    def _add_declaration(self, segment: Segment, symbol: Symbol, declared: Declared) -> list[int]:
+        """Returns the names whose users it may concern."""
+        names, is_known = [symbol >> NAME_SHIFT], symbol in self.declared
+        self.declared[symbol] = declared
+        if symbol & KIND_MASK in _TAGS:
+            include(self.definers_of_type, [declared.name], segment.bit * declared.defines)
+            include(self.definers, [symbol], segment.bit * declared.defines)
+        if declared.name.startswith(b"operator") and declared.signature and len(set(declared.signature)) == 1:
+            names.append(name_hash(declared.signature[0].removeprefix(MAYBE)))  # it may replace an enum's own operator
+        for name in names:
+            if symbol not in (namesakes := self.namesakes.get(name, ())):
+                self.namesakes[name] = *namesakes, symbol
+        is_plain_tag = is_known and symbol & KIND_MASK == Kind.CLASS and len(self.namesakes[names[0]]) == 1
+        return [] if is_plain_tag else names
+
+    def concerns(self, segment: Segment) -> _Concerns:
+        if segment not in self._concerns:
+            needed = {self.declarers[symbol] for symbol in segment.statics}
+            contested = []
+            for symbol in segment.binds:
+                namesakes = self.namesakes.get(symbol >> NAME_SHIFT, ())
+                if namesakes and namesakes != (symbol,):
+                    contested.append((symbol, reduce(or_, [self.declarers[s] for s in namesakes if s != symbol])))
+                if symbol in self.declarers and not _is_only_class(self, symbol):
+                    needed.add(self.declarers[symbol])
+            rivals = reduce(or_, [declarers for _, declarers in contested], 0)
+            self._concerns[segment] = _Concerns(reduce(or_, needed, 0), rivals, contested)
+        return self._concerns[segment]
 
 
 def check_lookups(index: LookupIndex, moves: Moves) -> Iterator[Conflict]:
     for segment, hidden, early in moves.moved:
-        for symbol in segment.binds:
-            declarers = index.declarers_of_name.get(symbol >> NAME_SHIFT, 0)
-            if declarers & early:
-                yield from _check_found_too_early(index, moves, segment, symbol, early)
+        if not (segment.binds or segment.statics):
+            continue
+        needed, rivals, contested = index.concerns(segment)
+        if needed & early:
+            yield from _check_found_too_early(index, moves, segment, early)
+        for symbol, declarers in contested if rivals & hidden or rivals & early else ():
             if declarers & hidden:
                 yield from _check_rivals(index, moves, segment, symbol, hidden, moves.before[segment][1])
-        for symbol in segment.statics:  # each is known by the file that declares it first
-            for other in moves.segments_of(index.declarers[symbol] & early):
-                if other.source.path != segment.source.path:
-                    reason = f"{segment.source.path} would declare {_name(index, symbol)} first"
-                    yield Conflict(moves.depth(other), reason)
-        for other in moves.segments_of((hidden | early) & index.usings) if segment.binds else ():
+            if symbol & KIND_MASK == Kind.UNRESOLVED_NAME and declarers & early:
+                yield from _check_rivals(index, moves, segment, symbol, early, moves.before[segment][0])
+        for other in moves.segments_of((hidden | early) & index.usings) if index.usings and segment.binds else ():
             yield from _check_usings(index, moves, segment, other)
 
 
-def _check_found_too_early(
-    index: LookupIndex, moves: Moves, segment: Segment, symbol: Symbol, early: int
-) -> Iterator[Conflict]:
-    natural = moves.before[segment][0]
-    if symbol & KIND_MASK == Kind.UNRESOLVED_NAME:
-        yield from _check_rivals(index, moves, segment, symbol, early, natural)
-        return
-    declarers = index.declarers.get(symbol, 0)
-    if declarers & early and not declarers & (natural | segment.bit) and not _is_only_class(index, symbol):
-        depth = min(map(moves.depth, moves.segments_of(declarers & early)))
-        yield Conflict(depth, f"{segment.source.path} would not yet see {_name(index, symbol)}")
+def _check_found_too_early(index: LookupIndex, moves: Moves, segment: Segment, early: int) -> Iterator[Conflict]:
+    natural = moves.before[segment][0] | segment.bit
+    for symbol in segment.binds:
+        declarers = index.declarers.get(symbol, 0)
+        if declarers & early and not declarers & natural and not _is_only_class(index, symbol):
+            depth = min(map(moves.depth, moves.segments_of(declarers & early)))
+            instead = sorted(each for each in _of_same_name(index, symbol) if index.declarers[each] & natural)
+            reason = f"{segment.source.path} would not yet see {_name(index, symbol)}"
+            yield Conflict(depth, reason, cause_in(segment, symbol, instead))
+    for symbol in segment.statics:  # each is known by the file that declares it first
+        for other in moves.segments_of(index.declarers[symbol] & early):
+            if other.source.path != segment.source.path:
+                yield Conflict(moves.depth(other), f"{segment.source.path} would declare {_name(index, symbol)} first")
+
+
+def _of_same_name(index: LookupIndex, symbol: Symbol) -> list[Symbol]:
+    name = index.declared[symbol].name
+    return [each for each in index.namesakes[symbol >> NAME_SHIFT] if index.declared[each].name == name]
 
 
 def _is_only_class(index: LookupIndex, symbol: Symbol) -> bool:
     """`struct node *` needs no declaration, and means the same with one."""
-    namesakes = (each for each in index.namesakes[symbol >> NAME_SHIFT] if _name(index, each) == _name(index, symbol))
-    return [each for each in namesakes if each & KIND_MASK == Kind.CLASS] == [symbol]
+    if symbol & KIND_MASK != Kind.CLASS:
+        return False
+    return [each for each in _of_same_name(index, symbol) if each & KIND_MASK == Kind.CLASS] == [symbol]
 
 
 def _check_rivals(
     index: LookupIndex, moves: Moves, segment: Segment, symbol: Symbol, moved: int, visible: int
 ) -> Iterator[Conflict]:
     """Look for a declaration that only one of the orders shows to the segment, and that lookup might prefer."""
+    visible |= segment.bit
     for rival in index.namesakes[symbol >> NAME_SHIFT]:
         declarers = index.declarers[rival]
-        is_new = rival != symbol and declarers & moved and not declarers & (visible | segment.bit)
-        if is_new and _could_win(index, segment, rival, symbol, visible | segment.bit):
-            depth = min(map(moves.depth, (segment, *moves.segments_of(declarers & moved))))
-            yield Conflict(
-                depth,
-                f"{segment.source.path} might choose another {_name(index, rival)}",
-            )
+        is_new = rival != symbol and declarers & moved and not declarers & visible
+        if is_new and _could_win(index, segment, rival, symbol, visible):
+            others = list(moves.segments_of(declarers & moved))
+            # What a name in a template stands for shows only in instantiations.
+            shows = symbol & KIND_MASK != Kind.UNRESOLVED_NAME
+            cause = cause_in(segment, symbol, rival, sorted(each.source.digest for each in others)) if shows else None
+            reason = f"{segment.source.path} might choose another {_name(index, rival)}"
+            yield Conflict(min(map(moves.depth, (segment, *others))), reason, cause)
 
 
 def _could_win(index: LookupIndex, segment: Segment, rival: Symbol, found: Symbol, visible: int) -> bool:
@@ -137,7 +184,8 @@ def _check_usings(index: LookupIndex, moves: Moves, segment: Segment, other: Seg
                 brought = {new.namespace, found.namespace, new.name} & usings
                 if brought and all(index.declarers[each] & visible for each in (symbol, rival)):
                     reason = f"`using` in {other.source.path} changes what {_name(index, symbol)} means"
-                    yield Conflict(min(moves.depth(segment), moves.depth(other)), reason)
+                    cause = cause_in(segment, symbol, rival, other.source.digest, moves.precedes(other, segment))
+                    yield Conflict(min(moves.depth(segment), moves.depth(other)), reason, cause)
 
 
 def _name(index: LookupIndex, symbol: Symbol) -> str:

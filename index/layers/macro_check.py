@@ -2,13 +2,13 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator, Mapping
-from functools import partial
+from collections.abc import Collection, Iterator, Mapping
+from functools import partial, reduce
+from operator import or_
 from typing import NamedTuple
 
-from xrefd.index.layers.layer import Visit
-from xrefd.index.layers.order import Moves
-from xrefd.index.layers.replay import Conflict
+from xrefd.index.layers.order import Moves, include
+from xrefd.index.layers.replay import Cause, Conflict, cause_in
 from xrefd.index.layers.segments import Segment, Setting
 from xrefd.index.layers.settings import meaning
 
@@ -17,37 +17,36 @@ class MacroIndex:
     """Which segments set the macros that each segment reads, for all segments that a worker has met."""
 
     def __init__(self) -> None:
-        self._bodies: dict[bytes, set[bytes]] = defaultdict(set)
-        self._setters: dict[bytes, int] = defaultdict(int)
-        self._readers: dict[bytes, list[Segment]] = defaultdict(list)
-        self._reads: dict[Segment, frozenset[bytes]] = {}
-        self._words: dict[bytes, bytes] = {}  # so that all the sets share one copy of each word
+        self._bodies: dict[bytes, tuple[bytes, ...]] = {}
+        self._reads: dict[Segment, tuple[bytes, ...]] = {}
+        self._words: dict[bytes, bytes] = {}  # so that all the tuples share one copy of each word
+        self.setters: dict[bytes, int] = {}
+        self.readers: dict[bytes, list[Segment]] = defaultdict(list)
         self.object_like: set[bytes] = set()
         self.function_like: set[bytes] = set()
-        self.related: dict[Segment, int] = defaultdict(int)
+        self.related: dict[Segment, int] = {}
 
     def add(self, segments: list[Segment]) -> None:
         for segment in segments:
-            for name in segment.settings:
-                self._setters[name] |= segment.bit
-                for reader in self._readers.get(name, ()):
-                    self.related[reader] |= segment.bit
+            include(self.setters, segment.settings, segment.bit)
+            readers = map(self.readers.__getitem__, self.readers.keys() & segment.settings.keys())
+            include(self.related, set().union(*readers), segment.bit)
             self.learn_bodies(segment)
         for segment in segments:
-            reads = self._reads[segment] = frozenset([self._words.setdefault(w, w) for w in self.reads(segment)])
-            related = self.related[segment]
+            words = list(self.reads(segment))
+            reads = self._reads[segment] = tuple(map(self._words.setdefault, words, words))
             for name in reads:
-                self._readers[name].append(segment)
-                related |= self._setters.get(name, 0)
-            self.related[segment] = related
+                self.readers[name].append(segment)
+            self.related[segment] = reduce(or_, set(filter(None, map(self.setters.get, reads))), 0)
 
     def learn_bodies(self, segment: Segment) -> None:
         for name, setting in segment.settings.items():
-            if setting.macro:
-                (self.object_like if setting.macro.parameters is None else self.function_like).add(name)
-                self._bodies[name].update(setting.source.body_words(setting.macro))
+            if macro := setting.macro:
+                (self.object_like if macro.parameters is None else self.function_like).add(name)
+                if words := setting.source.body_words(macro):
+                    self._bodies[name] = tuple({*self._bodies[name], *words}) if name in self._bodies else words
 
-    def reads(self, segment: Segment) -> frozenset[bytes] | set[bytes]:
+    def reads(self, segment: Segment) -> Collection[bytes]:
         known = self._reads.get(segment)
         return self.expanded(segment.words_before()) | segment.tested if known is None else known
 
@@ -78,13 +77,14 @@ def _disagreements(
 
 def check_macros(index: MacroIndex, moves: Moves, strings: frozenset[bytes]) -> Iterator[Conflict]:
     suspects = _suspects(index, moves)
-    setters = defaultdict(list)
-    for segment in (*moves.shared, *moves.unshared):
+    others = defaultdict(list)
+    for segment in (*moves.tail, *moves.unshared) if suspects else ():
         for name in segment.settings.keys() & suspects.keys():
-            setters[name].append(segment)
+            others[name].append(segment)
     for name, segments in suspects.items():
+        setters = [*moves.segments_of(index.setters.get(name, 0) & moves.present), *others[name]]
         differences: dict[tuple[Segment | None, Segment | None], _Difference] = {}
-        for segment, pair in _disagreements(moves, setters[name], segments):
+        for segment, pair in _disagreements(moves, setters, segments):
             if pair not in differences:
                 right, seen = (setter.settings[name] if setter else None for setter in pair)
                 differences[pair] = _compare(right, seen, strings, moves.outside_paths)
@@ -96,20 +96,22 @@ def check_macros(index: MacroIndex, moves: Moves, strings: frozenset[bytes]) -> 
                 yield Conflict(min(map(moves.depth, (segment, *early))), reason, _cause(segment, name, pair[0]))
 
 
-def _cause(reader: Segment, name: bytes, right_setter: Segment | None) -> tuple[Visit, Hashable] | None:
+def _cause(reader: Segment, name: bytes, right_setter: Segment | None) -> Cause | None:
     right = right_setter and (right_setter.source.path, right_setter.source.digest, right_setter.settings[name].macro)
-    return None if reader.visit is None else (reader.visit, (reader.visit.key, name, right))
+    return cause_in(reader, name, right, is_about_macros=True)
 
 
 def _suspects(index: MacroIndex, moves: Moves) -> Mapping[bytes, Collection[Segment]]:
     """The macros that some segment may have seen differently, each with those segments."""
     readers: dict[bytes, set[Segment]] = defaultdict(set)
     for segment, hidden, early in moves.moved:
-        for other in moves.segments_of((hidden | early) & index.related[segment]):
-            if not (segment.system and other.system):
-                for name in index.reads(segment).intersection(other.settings):
-                    readers[name].add(segment)
-    return {**readers, **{name: moves.shared for segment in moves.unshared for name in segment.settings}}
+        if setters := (hidden | early) & index.related[segment]:
+            others = [other.settings for other in moves.segments_of(setters) if not (segment.system and other.system)]
+            for name in set().union(*others).intersection(index.reads(segment)) if others else ():
+                readers[name].add(segment)
+    for name in {name for segment in moves.unshared for name in segment.settings}:
+        readers[name].update((moves.natural.keys() & index.readers.get(name, ())) - moves.unshared, moves.tail)
+    return readers
 
 
 class _Difference(NamedTuple):

@@ -1,8 +1,22 @@
 """Which segments changed places with which. Sets of segments are integers, with a bit for each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from itertools import accumulate, compress, count
+from operator import attrgetter, is_not, or_
+from typing import TypeVar
 
 from xrefd.index.layers.segments import Segment
+
+Key = TypeVar("Key")
+
+_bit = attrgetter("bit")
+
+
+def include(sets: dict[Key, int], keys: Iterable[Key], bit: int) -> None:
+    """Add a segment to the set of each key. Most have one member, and then share its integer, which can be long."""
+    for key in keys:
+        sets[key] = sets[key] | bit if key in sets else bit
 
 
 class Moves:
@@ -10,44 +24,40 @@ class Moves:
         """`layered` gives, in order, the depth at which each segment was parsed."""
         self._depths = layered
         self.outside_paths = outside_paths  # the main files, and "" for the command line
-        self.layered = {segment: place for place, segment in enumerate(layered)}
-        self.natural = {segment: place for place, segment in enumerate(natural)}
-        self.shared = [segment for segment in natural if segment in layered]
-        # A flag or a prelude that only one side has.
-        self.unshared = [s for s in (*layered, *natural) if s not in layered or s not in self.natural]
-        self.moved: list[
-            tuple[Segment, int, int]
-        ] = []  # each with those that it should follow, and those it should not
+        self.layered, self.natural = dict(zip(layered, count())), dict(zip(natural, count()))
+        self.unshared = self.layered.keys() ^ self.natural.keys()  # a flag or a prelude that only one side has
+        shared, reordered = (
+            list(filter(layered.__contains__, natural)),
+            list(filter(self.natural.__contains__, layered)),
+        )
+        displaced = list(compress(count(), map(is_not, shared, reordered))) or [-1]
+        start, end = max(displaced[0], 0), displaced[-1] + 1
+        self.unsettled, self.tail = shared[:end], shared[end:]  # the tail is the same in both orders
+        self._head, self._middles = shared[:start], (shared[start:end], reordered[start:end])
+        self.present = 0  # the unsettled ones
+        # Each with those that came too late for it, and those that came too early.
+        self.moved: list[tuple[Segment, int, int]] = []
         self.before: dict[Segment, tuple[int, int]] = {}  # natural, layered
-        self._by_bit: dict[int, Segment] = {}
+        self._numbered: list[Segment] = []
 
-    def unsettled(self) -> list[Segment]:
-        """The shared segments, without the tail that is the same in both orders."""
-        layered = [segment for segment in self.layered if segment in self.natural]
-        count = len(layered)
-        while count and layered[count - 1] is self.shared[count - 1]:
-            count -= 1
-        return self.shared[:count]
-
-    def compare(self, segments: list[Segment]) -> None:
-        """`segments` are the unsettled ones, which have their bits by now."""
-        self._by_bit = {segment.bit.bit_length(): segment for segment in segments}
-        layered_before, seen = {}, 0
-        for segment in sorted(segments, key=self.layered.__getitem__):
-            layered_before[segment] = seen
-            seen |= segment.bit
-        seen = 0
-        for segment in segments:
+    def compare(self, numbered: list[Segment]) -> None:
+        """Call this once the unsettled segments have their bits. `numbered` has the segment of each bit."""
+        self._numbered = numbered
+        natural, layered = self._middles
+        seen = reduce(or_, map(_bit, self._head), 0)
+        layered_before = dict(zip(layered, accumulate(map(_bit, layered), or_, initial=seen), strict=False))
+        for segment in natural:
             other = layered_before[segment]
             if other != seen:
                 both = seen & other
                 self.moved.append((segment, seen ^ both, other ^ both))
                 self.before[segment] = seen, other
             seen |= segment.bit
+        self.present = seen
 
     def segments_of(self, bits: int) -> Iterator[Segment]:
         while bits:
-            segment = self._by_bit[bits.bit_length()]
+            segment = self._numbered[bits.bit_length() - 1]
             bits ^= segment.bit
             yield segment
 

@@ -1,18 +1,29 @@
 """Puts the segments of a layered parse in the order that it read them, and in the order of a plain parse."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from xrefd.index.layers.layer import Include, Trace, Visit
 from xrefd.index.layers.segments import Segment
 
 
+class Cause(NamedTuple):
+    visit: Visit  # the reading that may have meant something else
+    detail: str  # equal in all units where that is for the same reason
+    is_about_macros: bool
+
+
 class Conflict(Exception):
     """The layers may have changed an answer. Those below `depth` have no part in that."""
 
-    def __init__(self, depth: int, reason: str, cause: tuple[Visit, Hashable] | None = None) -> None:
+    def __init__(self, depth: int, reason: str, cause: Cause | None = None) -> None:
         super().__init__(reason)
         self.depth = depth
-        self.cause = cause  # a reading that saw another macro, and what is equal in all units where it did alike
+        self.cause = cause  # if a difference would show in the reading's own record
+
+
+def cause_in(segment: Segment, *detail: object, is_about_macros: bool = False) -> Cause | None:
+    return Cause(segment.visit, repr(detail), is_about_macros) if segment.visit else None
 
 
 def lowest(conflicts: list[Conflict]) -> Conflict:

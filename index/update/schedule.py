@@ -41,7 +41,7 @@ class Schedule:
         self._demanded: set[str] = set()  # and not looked at yet
         self._build_error = ""
         self._build_seen: object = None
-        self._has_known_records = False  # left by a batch
+        self._has_board = False  # left by a batch
         self.has_scanned = False
         self._tally, self._tallied_version = (0, 0), -1  # failed units, and units with errors
         self._watched: tuple[object, set[str]] = None, set()  # what the folders were worked out from, and the folders
@@ -145,7 +145,7 @@ class Schedule:
     def _end_batch(self) -> None:
         if self._batch:
             self._batch.close()
-            self._batch, self._has_known_records = None, True
+            self._batch, self._has_board = None, True
             self._claims.release(Claims.BATCH)
 
     def status(self) -> Status:
@@ -173,9 +173,9 @@ class Schedule:
             with self._store.read() as index:
                 wanted = {key: each for key, each in self._demands.open_units().items() if not index.has_failed(key)}
             self._preambles.tend(wanted)
-        if self._has_known_records and not self._pool.busy:  # only now, since they speed up the preambles too
-            self._has_known_records = False
-            self._scratch.remove_known_records()
+        if self._has_board and not self._pool.busy:  # only now, since they speed up the preambles too
+            self._has_board = False
+            self._scratch.clear_board()
         if self._pool.is_empty:
             self._scratch.close()
 

@@ -11,7 +11,7 @@ from xrefd.index.layers.layer import LAYER_SUFFIX
 from xrefd.index.locks import held_and_orphaned, hold, holding
 from xrefd.index.store.database import unwritable
 from xrefd.index.store.entries import UnitKey
-from xrefd.index.worker.jobs import KNOWN_RECORDS, REST
+from xrefd.index.worker.jobs import BOARD, REST
 
 _PREFIX = "scratch-"
 _numbers = count()
@@ -56,9 +56,9 @@ class Scratch:
             with suppress(OSError):
                 os.unlink(os.path.join(self.folder(), stem + suffix))
 
-    def remove_known_records(self) -> None:
+    def clear_board(self) -> None:
         if self._folder is not None:
-            shutil.rmtree(os.path.join(self._folder, KNOWN_RECORDS), ignore_errors=True)
+            shutil.rmtree(os.path.join(self._folder, BOARD), ignore_errors=True)
 
     def close(self) -> None:
         if self._folder is not None:

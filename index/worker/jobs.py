@@ -8,7 +8,7 @@ from xrefd.index.commands.command import Command
 from xrefd.index.layers.layer import Layer, Plan
 from xrefd.index.store.entries import Part, UnitEntry
 
-KNOWN_RECORDS = "known"  # in the scratch folder: where workers share what they have extracted
+BOARD = "board"  # in the scratch folder: see xrefd.index.board
 REST = "-rest"  # after a preamble's name: a layer of the #include lines that it could not take, for sketches only
 
 

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from msgspec.structs import replace
 
 from xrefd.index.anchors import Anchors
+from xrefd.index.board import Board
 from xrefd.index.clang.extract import Extractor
 from xrefd.index.clang.known import KnownRecords
 from xrefd.index.clang.parse import Parsed, ParseError, parse
@@ -14,7 +15,7 @@ from xrefd.index.commands.command import Command
 from xrefd.index.layers.check import Checker, flags_after
 from xrefd.index.layers.layer import Trace
 from xrefd.index.layers.replay import Conflict
-from xrefd.index.layers.variants import Question
+from xrefd.index.layers.verdicts import Doubt
 from xrefd.index.limits import MOST_FILE_BYTES
 from xrefd.index.store.entries import UnitEntry, as_part
 from xrefd.index.worker import jobs
@@ -27,8 +28,9 @@ _BATCH_LEEWAY_SECONDS = 1
 
 class UnitParser:
     def __init__(self, anchors: Anchors) -> None:
-        self.extractor = Extractor(KnownRecords(jobs.KNOWN_RECORDS), anchors)
-        self.checker = Checker(self.extractor.sources.on_disk)
+        board = Board(jobs.BOARD)
+        self.extractor = Extractor(KnownRecords(board), anchors)
+        self.checker = Checker(self.extractor.sources.on_disk, board)
         self.shelf = Shelf(self.extractor.sources.on_disk)
 
     def index(self, job: jobs.UnitJob) -> jobs.Result:
@@ -40,25 +42,24 @@ class UnitParser:
         layers = [] if outdated else [self.shelf.load(name) for name in names]
         if any(visit.path in job.unsaved for layer in layers for visit in layer.trace.visits):
             layers = []
-        refused, question = "", None
+        refused, doubts = "", []
         while True:
             try:
                 trace, replacements = self.parse_unit(command, names[: len(layers)], layers, job.unsaved)
                 break
-            except Question as asked:
-                layers, refused, question = [], refused or str(asked), asked
             except Conflict as conflict:
-                sound = layers[:-1][: conflict.depth]
-                if job.may_refuse and 2 * _file_count(sound) < _file_count(layers):
-                    return jobs.Refused(str(conflict))
-                layers, refused = sound, refused or str(conflict)
+                certain = conflict.certain if isinstance(conflict, Doubt) else conflict
+                if job.may_refuse and certain and 2 * _file_count(_sound(layers, certain)) < _file_count(layers):
+                    return jobs.Refused(str(certain))
+                doubts += [conflict] if isinstance(conflict, Doubt) else []
+                layers, refused = _sound(layers, conflict), refused or str(conflict)
             except ParseError as error:
                 if not layers:
                     return failed_unit(command, str(error))
                 layers, refused = [], str(error)
-        if question:
-            self.checker.variants.learn(question, trace)
         traces = [*(layer.trace for layer in layers), trace]
+        for doubt in doubts:
+            self.checker.verdicts.learn(doubt, traces, replacements, command.language)
         problems = [problem for each in traces for problem in each.problems]
         absent = sorted({name for each in traces for name in each.absent})
         entry = UnitEntry(command, problems[:_PROBLEMS_KEPT], len(problems), "", absent, len(layers), refused)
@@ -92,6 +93,10 @@ def parse_on(
 ) -> AbstractContextManager[Parsed]:
     on_layers = replace(command, macros=tuple(flags_after(layers[0].layer.command, command)), forced=())
     return parse(on_layers, precompiled(top), unsaved)
+
+
+def _sound(layers: list[Built], conflict: Conflict) -> list[Built]:
+    return layers[:-1][: conflict.depth]
 
 
 def _file_count(layers: list[Built]) -> int:
