@@ -16,7 +16,9 @@ from xrefd.index.layers.tree import Branch, Costs, arrange
 from xrefd.index.source import IDENTIFIER
 
 # Measured on LLVM, git and Linux.
-_BUILD_FACTOR, _BENEATH_FACTOR, _LAYER_BYTES, _LOOKUP_BYTES = 1.3, 0.03, 25_000, 6_000
+_BUILD_FACTOR, _BENEATH_FACTOR, _LAYER_BYTES, _LOOKUP_BYTES = 1.3, 0.03, 25_000, 2_000
+_TABLE_PARTS = 8
+_MOST_STRAGGLERS = 2  # units with a macro of their own, who are too few for layers of their own
 _BITS = 12_000  # for all headers of a group together
 
 Predefined: TypeAlias = Callable[[Command], set[bytes]]  # the macros that a unit has before its first line
@@ -110,6 +112,12 @@ def _compatible_groups(units: list[_Unit]) -> Iterator[tuple[tuple[str, ...], by
         ignored = {name for name in varying.intersection(own) if not _matters(name, readers[name], unit)}
         key = frozenset((name, own[name]) for name in varying.intersection(own) - ignored)
         groups[key].append((unit, own.keys() - ignored))
+    usual = max(groups, key=lambda key: len(groups[key]))
+    for key in [key for key, group in groups.items() if key > usual and len(group) <= _MOST_STRAGGLERS]:
+        names = {name for name, _ in key - usual}
+        if not any(map(_is_feature, names)):
+            affected = set().union(*(readers[name] for name in names))
+            groups[usual] += [(_without(unit, affected), own) for unit, own in groups.pop(key)]
     for group in groups.values():
         first, names = group[0]
         macros = tuple(flag for name, flag in final_flags(first.command.macros).items() if name in names)
@@ -124,10 +132,26 @@ def _readers(names: set[bytes], headers: set[Header]) -> dict[bytes, set[Header]
     return readers
 
 
+def _without(unit: _Unit, affected: set[Header]) -> _Unit:
+    """The unit can still share those of its headers that lead to none of these."""
+    includers = defaultdict(list)
+    for header in unit.headers:
+        for included in header.included():
+            includers[included].append(header)
+    dropped = list(affected)
+    for header in dropped:  # grows as it is walked
+        dropped += includers.pop(header, ())
+    kept = unit.headers.keys() - dropped
+    return unit._replace(headers={header: spelling for header, spelling in unit.headers.items() if header in kept})
+
+
 def _matters(name: bytes, readers: set[Header], unit: _Unit) -> bool:
-    # System headers are not scanned. They look at reserved names, such as _GNU_SOURCE, and at NDEBUG.
-    is_feature = name == b"NDEBUG" or (name[:1] == b"_" and name[1:2] != b"_") or name.startswith(b"__STDC")
-    return is_feature or not readers.isdisjoint(unit.headers)
+    return _is_feature(name) or not readers.isdisjoint(unit.headers)
+
+
+def _is_feature(name: bytes) -> bool:
+    """System headers are not scanned. They look at reserved names, such as _GNU_SOURCE, and at NDEBUG."""
+    return name == b"NDEBUG" or (name[:1] == b"_" and name[1:2] != b"_") or name.startswith(b"__STDC")
 
 
 def _text(preamble: Preamble, names: set[bytes] | None) -> bytes:
@@ -139,10 +163,15 @@ def _text(preamble: Preamble, names: set[bytes] | None) -> bytes:
     return b"".join(lines)
 
 
+def _shared_size(header: Header) -> int:
+    """A file without a guard is shared only through a header that includes it, and that takes just a part of it."""
+    tables = (each.size for each in header.included() if not each.guarded and each.source)
+    return header.size + sum(tables) // _TABLE_PARTS if header.guarded else 0
+
+
 def _add_layers(plan: Plan, units: list[_Unit], macros: tuple[str, ...], prelude: bytes, always: bool) -> None:
     counts = Counter(header for unit in units for header in unit.headers)
-    # Each reader of a header without a guard takes its own part of it.
-    sizes = {header: header.size if header.guarded else 0 for header, count in counts.items() if count > 1}
+    sizes = {header: _shared_size(header) for header, count in counts.items() if count > 1}
     bytes_per_bit, bits, used = max(sum(sizes.values()) // _BITS, 64), {}, 0
     for header, size in sizes.items():
         width = size // bytes_per_bit + header.guarded

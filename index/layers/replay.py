@@ -23,7 +23,8 @@ class Conflict(Exception):
 
 
 def cause_in(segment: Segment, *detail: object, is_about_macros: bool = False) -> Cause | None:
-    return Cause(segment.visit, repr(detail), is_about_macros) if segment.visit else None
+    """None for a system header, whose record varies with the order in any case."""
+    return Cause(segment.visit, repr(detail), is_about_macros) if segment.visit and not segment.system else None
 
 
 def lowest(conflicts: list[Conflict]) -> Conflict:

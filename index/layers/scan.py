@@ -38,9 +38,9 @@ class Header:
             self._includes[conditions] = list(filter(None, names))
         return self._includes[conditions]
 
-    @cached_property
-    def words(self) -> set[bytes]:
-        return words(self.source.code) if self.source else set()
+    def included(self) -> list["Header"]:
+        """Under the first flags with which it was reached."""
+        return [header for header, _ in next(iter(self.edges.values()), ())]
 
     @cached_property
     def words_outside_macros(self) -> set[bytes]:

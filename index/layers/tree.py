@@ -24,7 +24,8 @@ class Cluster:
         self.size = headers.bit_count()
         self.parts = parts
         self.count: int = sum(part.count for part in parts) or 1
-        self.unit: int = parts[0].unit if parts else unit  # one of them
+        # A typical one, since the layer takes its order of includes.
+        self.unit: int = max(parts, key=lambda part: part.count).unit if parts else unit
 
 
 class Branch(NamedTuple):
