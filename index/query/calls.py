@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from xrefd.index.model import (
 )
 from xrefd.index.query.names import meanings
 from xrefd.index.query.references import find_references
-from xrefd.index.query.symbols import Target, best_declaration, declarations_of, linked, with_twins
+from xrefd.index.query.symbols import Target, best_declaration, declarations_of, linked, transitively_linked, with_twins
 from xrefd.index.query.uses import FileUses, Group
 from xrefd.index.query.view import View
 from xrefd.index.store.record import Record, Row
@@ -38,27 +39,27 @@ def target_of(view: View, function: Declaration) -> Target:
     return Target(function.name, with_twins(view, [function.symbol]), function.path, function.name_span)
 
 
-def find_caller_groups(view: View, target: Target) -> Iterator[tuple[FileUses, str]]:
+def find_caller_groups(view: View, target: Target, only_in: str | None = None) -> Iterator[tuple[FileUses, str]]:
     """The call sites, each file with the pointer that its calls go through, if any."""
     is_macro = all(symbol & KIND_MASK == Kind.MACRO for symbol in target.symbols)
-    yield from ((file, "") for file in find_references(view, target, Role.USE if is_macro else Role.CALL))
+    yield from ((file, "") for file in find_references(view, target, Role.USE if is_macro else Role.CALL, only_in))
     functions = [symbol for symbol in target.symbols if symbol & KIND_MASK in FUNCTIONS]
     holders = {holder: path for function in functions for holder, path in _holders(view, function)}
     for holder, path in sorted(holders.items()):
         if pointer := best_declaration(view, holder, path):
-            calls = find_references(view, Target(pointer.name, (holder,), path), Role.CALL)
+            calls = find_references(view, Target(pointer.name, (holder,), path), Role.CALL, only_in)
             yield from ((file, pointer.qualified) for file in calls)
 
 
 def _holders(view: View, function: Symbol) -> Iterator[tuple[Symbol, str]]:
-    for record in view.index.records_with(function).values():
+    for record in view.index.records_linking(function).values():
         yield from ((holder, record.path) for holder in record.linked(function, Relation.STORED_IN, as_subject=True))
 
 
-def find_callers(view: View, target: Target) -> list[Call]:
+def find_callers(view: View, target: Target, only_in: str | None = None) -> list[Call]:
     return [
         Call(_caller(view, file, group), file.path, group.rows, via)
-        for file, via in find_caller_groups(view, target)
+        for file, via in find_caller_groups(view, target, only_in)
         for group in file.groups
     ]
 
@@ -89,6 +90,22 @@ def find_callees(view: View, target: Target) -> list[Call]:
                 other, path, sorted(rows.values()), via
             )
     return sorted(calls.values(), key=lambda call: (call.path, call.rows[0][:2], call.other.qualified))
+
+
+def possible_callees(view: View, function: Declaration) -> Iterator[tuple[Declaration, str]]:
+    """All that may count the function among their callers, and a few more. Each comes with the file of the call."""
+    sites = _call_sites(view, target_of(view, function))
+    called = {(callee, path) for path, named, row in sites for callee, _ in _reached(view, named, path, row)}
+    for symbol, path in called:
+        reached = view.remembered(("reached", symbol), partial(_bodies_reached, view, symbol))
+        yield from ((callee, path) for callee in reached)
+
+
+def _bodies_reached(view: View, symbol: Symbol) -> list[Declaration]:
+    symbols = [*with_twins(view, [symbol]), *linked(view, symbol, Relation.SPECIALISES, as_subject=True)]
+    symbols += transitively_linked(view, symbols, Relation.OVERRIDES, as_subject=False)
+    found = (declarations_of(view, each) for each in symbols)
+    return [d for each in found for d in [d for d in each if d.is_definition] or each if d.kind in FUNCTIONS]
 
 
 def _call_sites(view: View, target: Target) -> Iterator[tuple[str, Symbol, Row]]:

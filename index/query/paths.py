@@ -1,16 +1,17 @@
 """Chains and trees of calls."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from itertools import count, filterfalse, islice
+from collections.abc import Callable, Iterator
+from itertools import accumulate, islice
 from typing import NamedTuple
 
-from xrefd.index.model import FUNCTIONS, Declaration, Kind, Symbol
-from xrefd.index.query.calls import Call, find_callees, find_callers, target_of
-from xrefd.index.query.symbols import Target, best_declaration
+from xrefd.index.model import FUNCTIONS, Declaration, Symbol, Trait
+from xrefd.index.query.calls import Call, find_callees, find_callers, possible_callees, target_of
+from xrefd.index.query.symbols import Target, best_declaration, declarations_of
 from xrefd.index.query.view import View
 
 MOST_STEPS = 32
+_RECORDS_PER_BODY = 10  # reading the calls in one function takes as long as searching so many records for a callee
 
 Node = tuple[Symbol, str]  # with its file, since each program has its own main
 
@@ -32,66 +33,112 @@ def find_paths(view: View, start: Target, end: Target, most: int) -> list[list[S
 
 
 class _Search:
-    """Spreads out from the end through its callers, which covers overrides and function pointers too."""
+    """Spreads from both ends, always from the one that costs less.
+
+    What a step is, only `find_callers` says. Those found from the start are guesses, which it confirms if a chain
+    needs them.
+    """
 
     def __init__(self, view: View, start: Target, end: Target) -> None:
-        self._view, self._start = view, start
+        self._view = view
+        self._ahead = self._starts = {_node(function): function for function in _bodies(view, start)}
         ends = (best_declaration(view, symbol, end.path) for symbol in end.symbols)
-        self._frontier = {_node(function): function for function in ends if function}
-        self._distance = dict.fromkeys(self._frontier, 0)
-        self._steps: dict[Node, list[Step]] = defaultdict(list)  # by caller
-        self._cut_short = False
-        self._first_names = {call.other.name for call in find_callees(view, start)}
+        self._behind = self._ends = {_node(function): function for function in ends if function}
+        self._seen_ahead, self._seen_behind = set(self._ahead), set(self._behind)
+        self._callers: dict[Node, set[Node]] = defaultdict(set)
+        self._steps: dict[Node, dict[Node, list[Step]]] = defaultdict(dict)  # by caller and callee
+        self._guesses: dict[Node, dict[Node, tuple[Declaration, set[str]]]] = defaultdict(dict)  # with the files
+        self._distances: dict[Node, int] = {}  # to the end, by the steps known so far
 
     def chains(self) -> Iterator[list[Step]]:
-        shortest = None
-        for length in count(1):
-            # The last level is the largest by far, and only its part that the start may call is needed at once.
-            level, self._frontier = list(self._frontier.values()), {}
-            self._spread(filter(self._may_follow_start, level), length)
-            self._cut_short = False
-            for node in [node for node in self._steps if self._is_start(node)]:
-                for chain in self._chains(node, length, {node}):
-                    shortest = shortest or length
+        # Much longer chains than the shortest are endless in number, and explain nothing.
+        longest = MOST_STEPS
+        for length in range(1, MOST_STEPS + 1):
+            if length > longest:
+                return
+            # After so many rounds, every step of every chain of this length is known.
+            if self._ahead and self._behind:
+                self._spread()
+                self._measure()
+            for start in self._starts:
+                for chain in self._chains(start, length, {start}):
+                    longest = min(longest, length + 2)
                     yield chain
-            # Much longer chains are endless in number, and explain nothing.
-            if length >= (shortest + 2 if shortest else MOST_STEPS):
-                return
-            self._spread(filterfalse(self._may_follow_start, level), length)
-            if not (self._frontier or self._cut_short):
-                return
 
-    def _may_follow_start(self, function: Declaration) -> bool:
-        """An override has the name of what it overrides, unless it is a destructor."""
-        return function.name in self._first_names or function.kind not in (Kind.FUNCTION, Kind.METHOD)
+    def _spread(self) -> None:
+        index, budget = self._view.index, _RECORDS_PER_BODY * len(self._ahead)
+        costs = accumulate(_RECORDS_PER_BODY + len(index.numbers_for(symbol)) for symbol, _ in self._behind)
+        # An end may be a macro or a pointer, to which no guess leads.
+        if any(cost > budget for cost in costs) and all(each.kind in FUNCTIONS for each in self._behind.values()):
+            found = {_node(callee): callee for each in self._ahead.values() for callee in self._guess_callees(each)}
+            self._ahead = {node: found[node] for node in found.keys() - self._seen_ahead}
+            self._seen_ahead.update(found)
+        else:
+            found = {_node(caller): caller for each in self._behind.values() for caller in self._add_callers(each)}
+            self._behind = {node: found[node] for node in found.keys() - self._seen_behind}
+            self._seen_behind.update(found)
 
-    def _is_start(self, node: Node) -> bool:
-        start = self._start
-        return node[0] in start.symbols and (not start.span or node[1] == start.path or self._has_one_body(node[0]))
+    def _guess_callees(self, caller: Declaration) -> Iterator[Declaration]:
+        self._view.checkpoint()
+        node = _node(caller)
+        for callee, path in possible_callees(self._view, caller):
+            self._guesses[node].setdefault(_node(callee), (callee, set()))[1].add(path)
+            self._callers[_node(callee)].add(node)
+            yield callee
 
-    def _has_one_body(self, symbol: Symbol) -> bool:
-        return not any(d.is_definition and d.path == self._start.path for d in self._view.declarations(symbol))
+    def _add_callers(self, callee: Declaration) -> Iterator[Declaration]:
+        steps = defaultdict(list)
+        for call in find_callers(self._view, target_of(self._view, callee)):
+            if call.other.kind in FUNCTIONS:
+                caller = _home(self._view, call.other)
+                steps[_node(caller)].append(Step(call.other, callee, call))
+                yield caller
+        for node, found in steps.items():
+            self._steps[node][_node(callee)] = found
+        self._callers[_node(callee)].update(steps)
 
-    def _spread(self, callees: Iterable[Declaration], distance: int) -> None:
-        for callee in callees:
-            for call in find_callers(self._view, target_of(self._view, callee)):
-                node = _node(call.other)
-                if call.other.kind in FUNCTIONS:
-                    self._steps[node].append(Step(call.other, callee, call))
-                    if node not in self._distance:
-                        self._distance[node], self._frontier[node] = distance, call.other
+    def _measure(self) -> None:
+        distances = self._distances = dict.fromkeys(self._ends, 0)
+        reached = list(distances)
+        for node in reached:  # grows as it is walked
+            new = self._callers[node] - distances.keys()
+            distances.update(dict.fromkeys(new, distances[node] + 1))
+            reached += new
+
+    def _steps_from(self, node: Node, farthest: int) -> list[Step]:
+        """To the functions that are no farther than that from the end."""
+        steps, guesses, distances = self._steps[node], self._guesses[node], self._distances
+        near = [each for each in steps.keys() | guesses.keys() if distances.get(each, MOST_STEPS) <= farthest]
+        for following in [each for each in near if each not in steps]:
+            callee, paths = guesses[following]
+            calls = (call for path in paths for call in find_callers(self._view, target_of(self._view, callee), path))
+            steps[following] = [Step(call.other, callee, call) for call in calls if call.other.symbol == node[0]]
+            if not steps[following]:  # or the search would try every way to this step
+                self._callers[following].discard(node)
+                self._measure()
+        # A direct call is surer than one through a pointer.
+        found = (step for following in sorted(near) for step in steps[following])
+        return sorted(found, key=lambda step: (bool(step.call.via), step.call.rows[0][:2]))
 
     def _chains(self, node: Node, length: int, visited: set[Node]) -> Iterator[list[Step]]:
-        # A direct call is surer than one through a pointer.
-        for step in sorted(self._steps[node], key=lambda step: (bool(step.call.via), step.call.rows[0][:2])):
+        self._view.checkpoint()
+        for step in self._steps_from(node, length - 1):
             following = _node(step.callee)
-            distance = self._distance[following]
-            if not distance:
+            if following in self._ends:
                 yield from [[step]] if length == 1 else []
-            elif following not in visited and distance < length:
+            elif following not in visited:
                 yield from ([step, *rest] for rest in self._chains(following, length - 1, visited | {following}))
-            else:
-                self._cut_short |= following not in visited
+
+
+def _bodies(view: View, function: Target) -> list[Declaration]:
+    """Of several programs' main functions, the one that was asked about."""
+    found = [d for symbol in function.symbols for d in declarations_of(view, symbol, function.path) if d.is_definition]
+    return [each for each in found if function.span and each.path == function.path] or found
+
+
+def _home(view: View, caller: Declaration) -> Declaration:
+    """For calls in an included fragment, the function in the file that includes it."""
+    return (best_declaration(view, caller.symbol) if caller.traits & Trait.BORROWED else None) or caller
 
 
 class Branch(NamedTuple):

@@ -106,13 +106,7 @@ def linked(
     view: View, symbol: Symbol, relation: Relation, *, as_subject: bool, path: str | None = None
 ) -> list[Symbol]:
     """The symbols at the other end of the relation."""
-    # A few relations are always recorded where their subject is declared, which saves reading all its uses.
-    if as_subject and relation in (Relation.HAS_TYPE, Relation.SPECIALISES) and kind_of(symbol) not in LOCALS:
-        records = view.index.records_declaring(symbol)
-    elif relation == Relation.SPECIALISES:  # both ends have one name
-        records = view.index.records_named(symbol >> NAME_SHIFT, declaring=True)
-    else:
-        records = records_for(view, symbol, path)
+    records = records_for(view, symbol, path) if symbol & KIND_MASK in LOCALS else view.index.records_linking(symbol)
     return list(
         {other: None for record in records.values() for other in record.linked(symbol, relation, as_subject=as_subject)}
     )

@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 
-from xrefd.index.model import Declaration, Kind, Relation, Role, Symbol, Trait
+from xrefd.index.model import KIND_MASK, Declaration, Kind, Relation, Role, Symbol, Trait
 from xrefd.index.query.calls import target_of
 from xrefd.index.query.hover import signature_of
 from xrefd.index.query.inactive import unconfirmed_places
@@ -29,7 +30,7 @@ def find_unused(view: View, is_wanted: Callable[[str], bool]) -> list[Unused]:
     homes: list[Record] = []
     for _, record in view.index.all_records():
         if not record.system:
-            used.update(_used_in(record))
+            used.update(_used_in(record, used))
             homes += [record] if len(record.declared) and is_wanted(record.path) else []
     candidates: dict[Symbol, Declaration] = {}
     for record in homes:
@@ -42,11 +43,16 @@ def find_unused(view: View, is_wanted: Callable[[str], bool]) -> list[Unused]:
     ]
 
 
-def _used_in(record: Record) -> set[Symbol]:
+def _used_in(record: Record, known: set[Symbol]) -> list[Symbol]:
     """A first, quick answer. It leaves out recursion, and uses that go by name or through a base class."""
-    symbols = record.symbols
-    scopes = [0, *(symbols[row[0]] for row in record.declared)]
-    return {symbol for symbol, row in record.occurrences() if row[3] & Role.USE and scopes[row[4]] != symbol}
+    scopes = [0, *map(record.symbols.__getitem__, map(itemgetter(0), record.declared))]
+    return [
+        symbol
+        for symbol, rows in record.rows_by_symbol(
+            lambda symbol: symbol & KIND_MASK <= Kind.MACRO and symbol not in known
+        )
+        if any(row[3] & Role.USE and scopes[row[4]] != symbol for row in rows)
+    ]
 
 
 def is_unreferenced(view: View, declaration: Declaration) -> bool:

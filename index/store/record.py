@@ -4,7 +4,7 @@ A header can mean different things in different units, so a file may have severa
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, repeat
 from operator import sub
@@ -107,6 +107,10 @@ class Record(msgspec.Struct, array_like=True, frozen=True, gc=False):
     def symbols(self) -> Sequence[Symbol]:
         return self.symbol_data.cast("Q")
 
+    @property
+    def _starts(self) -> Sequence[int]:
+        return self.starts.data.cast(self.starts.layout[1])  # type: ignore[call-overload, no-any-return]
+
     def place_of(self, symbol: Symbol) -> int:
         """The symbol's place in `symbols`, or -1."""
         symbols = self.symbol_data.cast("Q")
@@ -123,11 +127,16 @@ class Record(msgspec.Struct, array_like=True, frozen=True, gc=False):
         place = self.place_of(symbol)
         if place < 0:
             return []
-        starts = self.starts.data.cast(self.starts.layout[1])  # type: ignore[call-overload]
+        starts = self._starts
         return self.rows.between(starts[place], starts[place + 1])
 
+    def rows_by_symbol(self, is_wanted: Callable[[Symbol], bool]) -> Iterator[tuple[Symbol, list[Row]]]:
+        starts = self._starts
+        wanted = (each for each in zip(self.symbols, starts, starts[1:], strict=False) if is_wanted(each[0]))
+        return ((symbol, self.rows.between(start, stop)) for symbol, start, stop in wanted)
+
     def _with_symbols(self, numbers: Iterable[int]) -> Iterator[tuple[Symbol, Row]]:
-        symbols, starts = self.symbols, self.starts.data.cast(self.starts.layout[1])  # type: ignore[call-overload]
+        symbols, starts = self.symbols, self._starts
         for number in numbers:
             yield symbols[bisect_left(starts, number + 1) - 1], self.rows[number]
 
@@ -138,7 +147,7 @@ class Record(msgspec.Struct, array_like=True, frozen=True, gc=False):
         return self._with_symbols(self.rows.matching(4, scope))
 
     def occurrences(self) -> Iterator[tuple[Symbol, Row]]:
-        starts = self.starts.data.cast(self.starts.layout[1])  # type: ignore[call-overload]
+        starts = self._starts
         owners = chain.from_iterable(map(repeat, self.symbols, map(sub, starts[1:], starts)))
         return zip(owners, self.rows, strict=True)
 

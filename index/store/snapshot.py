@@ -3,7 +3,7 @@
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, takewhile
 from typing import Any, TypeAlias
 
 import lmdb
@@ -20,9 +20,10 @@ from xrefd.index.store.record import Record, decode_record
 RecordNumber: TypeAlias = int  # never used twice. Those laid over the store are negative
 
 BUILD_KEY, ARRIVALS_KEY = b"build", b"arrivals"
-# A posting is the top half of a symbol, a bit that says whether the record declares it, and the record's number.
-LOW_HALF = (1 << 32) - 1
-DECLARES = 1 << 31
+# A posting is the top half of a symbol, two bits that say what the record has of it, and the record's number.
+LOW_HALF, NUMBER_BITS = (1 << 32) - 1, 30
+NAMED, LINKED, LINKED_AND_DECLARED, DECLARED = range(4)  # in this order, each question is about one range
+_NUMBER_MASK = (1 << NUMBER_BITS) - 1
 
 _decode_file = msgspec.msgpack.Decoder(FileEntry).decode
 _decode_folder = msgspec.msgpack.Decoder(FolderEntry).decode
@@ -80,26 +81,22 @@ class Snapshot:
         return iter(self._transaction.cursor(self._tables[table]))
 
     def _postings(self, low: int, high: int) -> list[int]:
-        cursor, found = self._transaction.cursor(self._tables["postings"]), []
-        if cursor.set_range_dup(POSTINGS_KEY, low.to_bytes(8)):
-            last = high.to_bytes(8)
-            for value in cursor.iternext_dup():
-                if value > last:
-                    break
-                found.append(int.from_bytes(value))
-        return found
+        cursor = self._transaction.cursor(self._tables["postings"])
+        values = cursor.iternext_dup() if cursor.set_range_dup(POSTINGS_KEY, low.to_bytes(8)) else iter(())
+        return list(map(int.from_bytes, takewhile(high.to_bytes(8).__ge__, values)))
 
-    def numbers_for(self, symbol: Symbol, *, declaring: bool = False) -> list[RecordNumber]:
+    def numbers_for(self, symbol: Symbol, least: int = NAMED, most: int = DECLARED) -> list[RecordNumber]:
         """The stored records that mention the symbol, and now and then one that does not."""
-        postings = self._postings(symbol & ~LOW_HALF | declaring * DECLARES, symbol | LOW_HALF)
-        return [posting & DECLARES - 1 for posting in postings]
+        top = symbol & ~LOW_HALF
+        postings = self._postings(top | least << NUMBER_BITS, top | most << NUMBER_BITS | _NUMBER_MASK)
+        return [posting & _NUMBER_MASK for posting in postings]
 
     def file_symbol(self, path: str) -> Symbol:
         return file_symbol(self.anchors.portable(path))
 
     def numbers_of(self, path: str, *, supplements: bool = True) -> list[RecordNumber]:
         """The file's stored records, and now and then another's."""
-        return self.numbers_for(home_symbol(self.file_symbol(path)), declaring=not supplements)
+        return self.numbers_for(home_symbol(self.file_symbol(path)), NAMED if supplements else DECLARED)
 
     def stored(self, number: RecordNumber) -> bytes | None:
         value = self._get("records", number.to_bytes(4))
@@ -128,11 +125,15 @@ class Snapshot:
         return self._load([number for symbol in symbols for number in self.numbers_for(symbol)]) | self._extra
 
     def records_declaring(self, symbol: Symbol) -> dict[RecordNumber, Record]:
-        return self._load(self.numbers_for(symbol, declaring=True)) | self._extra
+        return self._load(self.numbers_for(symbol, LINKED_AND_DECLARED)) | self._extra
+
+    def records_linking(self, symbol: Symbol) -> dict[RecordNumber, Record]:
+        return self._load(self.numbers_for(symbol, LINKED, LINKED_AND_DECLARED)) | self._extra
 
     def records_named(self, name_hash: int, *, declaring: bool) -> dict[RecordNumber, Record]:
         postings = self._postings(name_hash << NAME_SHIFT, (name_hash + 1 << NAME_SHIFT) - 1)
-        return self._load(each & DECLARES - 1 for each in postings if each & DECLARES or not declaring) | self._extra
+        least = LINKED_AND_DECLARED << NUMBER_BITS if declaring else 0
+        return self._load(each & _NUMBER_MASK for each in postings if each & LOW_HALF >= least) | self._extra
 
     def records_of(self, path: str, *, supplements: bool = True) -> dict[RecordNumber, Record]:
         raw = encode(path)

@@ -14,7 +14,7 @@ from xrefd.index.store.snapshot import Snapshot
 from xrefd.index.store.writer import Writer
 
 # Raise this with any change to what is stored or extracted. An index of another format is built again.
-FORMAT = 4
+FORMAT = 5
 _MOST_CHECKED = 200_000  # each save adds a number
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import repeat
 from typing import Any
 
 import lmdb
@@ -17,8 +18,12 @@ from xrefd.index.store.record import Record, decode_record
 from xrefd.index.store.snapshot import (
     ARRIVALS_KEY,
     BUILD_KEY,
-    DECLARES,
+    DECLARED,
+    LINKED,
+    LINKED_AND_DECLARED,
     LOW_HALF,
+    NAMED,
+    NUMBER_BITS,
     RecordNumber,
     Snapshot,
     as_runs,
@@ -37,12 +42,13 @@ def entry_checksum(key: bytes, value: bytes) -> int:
 
 
 def _postings(record: Record, number: RecordNumber, file: Symbol) -> set[int]:
-    symbols, home = record.symbols, home_symbol(file)
-    declared = {symbols[row[0]] for row in record.declared} | (set() if record.supplement else {home})
-    return {
-        symbol & ~LOW_HALF | (DECLARES if symbol in declared else 0) | number
-        for symbol in (*record.searchable_symbols(), home)
-    }
+    symbols = record.symbols
+    declared, linked = {row[0] for row in record.declared}, {place for link in record.links for place in link[1:]}
+    classes = dict.fromkeys(record.searchable_symbols(), NAMED)
+    for places, kind in ((linked, LINKED), (declared, DECLARED), (linked & declared, LINKED_AND_DECLARED)):
+        classes.update(dict.fromkeys(classes.keys() & map(symbols.__getitem__, places), kind))
+    classes[home_symbol(file)] = NAMED if record.supplement else DECLARED
+    return {symbol & ~LOW_HALF | kind << NUMBER_BITS | number for symbol, kind in classes.items()}
 
 
 class Writer(Snapshot):
@@ -139,7 +145,7 @@ class Writer(Snapshot):
             self._put("records", number.to_bytes(4), key + part.record)
             postings = sorted(_postings(decode_record(part.record), number, self.file_symbol(part.path)))
             cursor = self._transaction.cursor(self._tables["postings"])
-            cursor.putmulti([(POSTINGS_KEY, posting.to_bytes(8)) for posting in postings])
+            cursor.putmulti(zip(repeat(POSTINGS_KEY), map(int.to_bytes, postings, repeat(8))))
             self._checksum_change += sum(postings)
             self._count_changes[number] = 0  # so that it goes again unless a unit takes it
         self._numbers[part.key] = number
