@@ -281,3 +281,46 @@ def test_system_headers_that_offer_the_same_definition(layers, project):
     }
     assert layers(files, "-isystem system", "-isystem system") == 1
     assert len(project.output("def", "id", "--format", "vimgrep").splitlines()) == 1
+
+
+class TestConfiguration:
+    """autoconf writes a config.h without a guard, which decides what the system's headers declare."""
+
+    CONFIG = "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE 1\n#endif\n" + "".join(
+        f"#define HAVE_{n} 1\n" for n in "ABCDEFGH"
+    )
+    START = "#ifdef HAVE_CONFIG_H\n#include <config.h>\n#endif\n#if HAVE_A\n#include <string.h>\n#endif\n"
+
+    @pytest.fixture
+    def configured(self, layers):
+        def index(ending):
+            files = {
+                f"{name}.c": f"{self.START}void *{name}(void) {{ return memmem; }}\n" for name in ("a", "b", "odd")
+            }
+            files["odd.c"] += ending
+            return layers({"include/config.h": self.CONFIG, **files}, "-DHAVE_CONFIG_H", "-DHAVE_CONFIG_H")
+
+        return index
+
+    def test_is_shared_with_what_it_selects(self, configured):
+        assert configured("") == 1
+
+    def test_not_if_it_is_read_again(self, configured):
+        assert configured("#undef HAVE_B\n#include <config.h>\n#ifdef HAVE_B\nint has_b;\n#endif\n") == 0
+
+
+def test_an_overload_that_lost_once_costs_the_next_unit_no_layer(project):
+    files = {
+        "common.h": "#pragma once\nvoid emit(int);\ninline void step() { emit(1); }\n",
+        "first.h": "#pragma once\nvoid emit(long);\n",
+        **{f"{name}.cpp": USER.format(name=name) for name in "abcd"},
+        **{f"{name}.cpp": '#include "first.h"\n' + USER.format(name=name) for name in ("odd1", "odd2")},
+    }
+    assert_layers_change_nothing(project.create(files))
+    assert sorted(layer_count(project, name) for name in ("odd1.cpp", "odd2.cpp")) == [0, 2]
+
+
+def test_a_unit_with_a_macro_of_its_own_shares_the_headers_that_ignore_it(layers):
+    user = '#include "base.h"\n' + USER
+    files = {"base.h": "#pragma once\nvoid base(void);\n", **{f"{name}.c": user.format(name=name) for name in "ab"}}
+    assert layers({**files, "odd.c": "#define SPECIAL\n" + user.format(name="odd")}) == 1

@@ -8,7 +8,7 @@ from xrefd.index.clang.classes import Classes
 from xrefd.index.clang.draft import Draft, Found
 from xrefd.index.clang.events import Declared, Local, Node
 from xrefd.index.clang.identity import Entity
-from xrefd.index.clang.unit import INSTANTIATED, Unit
+from xrefd.index.clang.unit import Unit
 from xrefd.index.layers.layer import MAYBE
 from xrefd.index.model import FUNCTIONS, LOCALS, SCOPES, VARIABLES, Kind, Relation, Role, Trait
 from xrefd.index.source import words
@@ -32,7 +32,7 @@ class Declarations:
         unit, base, system = self._unit, draft.inclusion.base, draft.inclusion.system
         known, expansions = unit.events.cursors, draft.expansions
         for location, node, cursor, around, defines, _ in rows:
-            if known[around][0] in c.FUNCTIONS and (system or unit.owners[around] == INSTANTIATED):
+            if known[around][0] in c.FUNCTIONS and (system or unit.is_instantiated(around)):
                 continue
             entity = unit.entities[node]
             if entity.name and entity.kind not in LOCALS:

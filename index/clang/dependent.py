@@ -8,7 +8,7 @@ from xrefd.index.clang.api import Cursor, lib
 from xrefd.index.clang.classes import IMPLICIT_CALL, Classes
 from xrefd.index.clang.identity import Entity
 from xrefd.index.clang.loops import RangeLoops
-from xrefd.index.clang.unit import INSTANTIATED, Unit
+from xrefd.index.clang.unit import Unit
 from xrefd.index.model import Role
 
 _SIGN = re.compile(rb"delete\b|for\s*\([^{}]*?[^:]:(?!:)")
@@ -38,7 +38,7 @@ def _has_sign(unit: Unit, function: Cursor) -> bool:
 
 def _of_locals(unit: Unit, classes: Classes) -> Iterator[Call]:
     for location, node, kind, function in unit.events.locals.values():
-        is_instantiated = kind == c.VARIABLE and unit.owners[function] == INSTANTIATED
+        is_instantiated = kind == c.VARIABLE and unit.is_instantiated(function)
         if is_instantiated and not unit.inclusions.locate(location)[0].system:
             written = lib.clang_getCursorType((kind, 0, node, 1, unit.handle))
             if destructor := classes.destructor_of(written):

@@ -95,12 +95,12 @@ def run_indexer(parsed: Parsed, inclusions: Inclusions) -> Events:
             if kind == cursors.VARIABLE and location < MACRO_BIT and _is_long_and_last(inclusions, info):
                 _libc.ungetc(1, ctypes.c_void_p(_zeros))
             return
-        target = words[(entity >> 3) + _ENTITY_NODE]
-        known[target] = _read_cursor(memory, entity + _ENTITY_CURSOR)
+        target, cursor = words[(entity >> 3) + _ENTITY_NODE], _read_cursor(memory, info + _DECLARED_CURSOR)
+        known[target] = cursor if target == node else _read_cursor(memory, entity + _ENTITY_CURSOR)
         if usr := words[(entity >> 3) + _ENTITY_USR]:
             usrs[target] = string(usr).value or b""
         inner = as_container and words[(as_container >> 3) + _CONTAINER_NODE]
-        declared[node] = location, target, _read_cursor(memory, info + _DECLARED_CURSOR), around, defines, inner
+        declared[node] = location, target, cursor, around, defines, inner
 
     handlers = {"stop": _libc.getc_unlocked, "declaration": _CALLBACK(on_declaration), "reference": _CALLBACK(on_use)}
     addresses = {name: ctypes.cast(handler, ctypes.c_void_p).value for name, handler in handlers.items()}

@@ -109,7 +109,7 @@ class _Extraction:
     def release(self) -> None:
         """Free the large tables now. They are part of cycles, and collecting those would first walk through them."""
         unit = self._unit
-        for table in (*unit.events[1:], unit.entities, unit.owners, vars(self._reports), vars(self)):
+        for table in (*unit.events[1:], unit.entities, vars(unit), vars(self._reports), vars(self)):
             table.clear()
 
     def _problem(self, raw: int, message: str) -> Problem:

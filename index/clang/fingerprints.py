@@ -1,12 +1,14 @@
 """Tells whether a header means what it did in another unit, for much less than it takes to make its record."""
 
+from functools import cached_property
+
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.events import LOCATION, ROLES, TARGET, Node
 from xrefd.index.clang.inclusions import MACRO_BIT, Inclusion
 from xrefd.index.clang.memory import declared_at
 from xrefd.index.clang.preprocessing import Preprocessing
 from xrefd.index.clang.reports import Reports
-from xrefd.index.clang.unit import INSTANTIATED, Unit
+from xrefd.index.clang.unit import Unit
 from xrefd.index.clang.uses import is_local
 from xrefd.index.model import Kind
 from xrefd.index.source import digest
@@ -21,10 +23,10 @@ class _Meanings(dict[Node, object]):
     def __init__(self, unit: Unit) -> None:
         self._unit, self._usrs = unit, unit.events.usrs
         self.update(dict.fromkeys(unit.events.locals, b""))  # a local has only its place
+        self.update({node: usr for node, usr in self._usrs.items() if usr[:3] == b"c:@" and usr[-1] not in _DIGITS})
 
     def __missing__(self, node: Node) -> object:
-        usr = self._usrs.get(node) or b"c:@"  # how one starts that names no file
-        meaning = self[node] = usr if usr[:3] == b"c:@" and usr[-1] not in _DIGITS else self._mended(node, usr)
+        meaning = self[node] = self._mended(node, usr) if (usr := self._usrs.get(node)) else b""
         return meaning
 
     def _mended(self, node: Node, usr: bytes) -> object:
@@ -41,7 +43,10 @@ class _Meanings(dict[Node, object]):
 class Fingerprints:
     def __init__(self, unit: Unit, reports: Reports, preprocessing: Preprocessing) -> None:
         self._unit, self._reports, self._preprocessing = unit, reports, preprocessing
-        self._meanings = _Meanings(unit)
+
+    @cached_property
+    def _meanings(self) -> _Meanings:
+        return _Meanings(self._unit)
 
     def of(self, inclusion: Inclusion) -> int:
         """Equal for two readings of a file only if the preprocessor and the indexer reported the same."""
@@ -53,12 +58,8 @@ class Fingerprints:
     def _declared(self, inclusion: Inclusion) -> object:
         rows, unit = self._reports.declared.get(inclusion, ()), self._unit
         if unit.is_cpp or inclusion.system:
-            owners, known = unit.owners, unit.events.cursors
-            rows = [
-                row
-                for row in rows
-                if known[row[3]][0] not in c.FUNCTIONS or (not inclusion.system and owners[row[3]] != INSTANTIATED)
-            ]
+            known, system = unit.events.cursors, inclusion.system
+            rows = [r for r in rows if known[r[3]][0] not in c.FUNCTIONS or not (system or unit.is_instantiated(r[3]))]
         base, meanings = inclusion.base, self._meanings
         return frozenset([(row[0] - base, meanings[row[1]], row[4]) for row in rows])
 

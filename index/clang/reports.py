@@ -14,7 +14,7 @@ from xrefd.index.clang.api import lib
 from xrefd.index.clang.events import AROUND, CURSOR_KIND, EXPRESSION, LOCATION, TARGET, Declared, Local, Node, UseTable
 from xrefd.index.clang.identity import is_operator
 from xrefd.index.clang.inclusions import FIRST_LOADED, MACRO_BIT, Inclusion
-from xrefd.index.clang.unit import INSTANTIATED, Unit
+from xrefd.index.clang.unit import Unit
 from xrefd.index.model import Kind
 
 Located = TypeVar("Located", Declared, Local)
@@ -62,7 +62,7 @@ class Reports:
         found: dict[Inclusion, list[Local]] = defaultdict(list)
         for function, group in groupby(unit.events.locals.values(), _function):
             rows = list(group)
-            if unit.inclusions.is_own(rows[0][0]) and not (unit.is_cpp and unit.owners[function] == INSTANTIATED):
+            if unit.inclusions.is_own(rows[0][0]) and not unit.is_instantiated(function):
                 found[unit.inclusions.locate(rows[0][0])[0]] += rows
         return found
 
@@ -73,7 +73,7 @@ class Reports:
 def _are_instantiated(unit: Unit, uses: UseTable, patterns: dict[Node, range]) -> NDArray[np.bool_]:
     arounds, locations = uses[:, AROUND], uses[:, LOCATION]
     nodes = set(arounds[np.diff(arounds, prepend=-1) != 0].tolist())
-    is_added = np.isin(arounds, [node for node in nodes if unit.owners[node] == INSTANTIATED])
+    is_added = np.isin(arounds, [node for node in nodes if unit.is_instantiated(node)])
     for node in nodes.intersection(patterns):
         first, end = locations.searchsorted((patterns[node].start, patterns[node].stop))
         is_added[first:end] |= arounds[first:end] == node

@@ -1,5 +1,7 @@
 """What the steps of extraction share while they work on one parsed unit."""
 
+from functools import cached_property
+
 from xrefd.index.clang import cursors as c
 from xrefd.index.clang.api import Cursor, lib
 from xrefd.index.clang.draft import Draft
@@ -45,8 +47,14 @@ class Unit:
         self.events = events
         self.names = names
         self.entities = Entities(events, inclusions, lambda name: names.macros.reaches(name, _COUNTER))
-        self.owners = Owners(events)
         self.drafts: dict[Inclusion, Draft] = {}  # only for the inclusions that have to be extracted
+
+    @cached_property
+    def owners(self) -> Owners:
+        return Owners(self.events)
+
+    def is_instantiated(self, declaration: Node) -> bool:
+        return self.is_cpp and self.owners[declaration] == INSTANTIATED
 
     def place(self, raw: int) -> tuple[Draft | None, int]:
         inclusion, offset = self.inclusions.locate(raw)

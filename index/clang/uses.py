@@ -88,7 +88,7 @@ class Uses:
 
     def add(self, draft: Draft, rows: Iterable[Use], base: int) -> None:
         unit, expansions, needs_owners = self._unit, draft.expansions, draft.has_generated_scopes
-        entities, owners, defaulted = unit.entities, unit.owners, self._declarations.defaulted
+        entities, defaulted = unit.entities, self._declarations.defaulted
         declared_locals, owner = self._declarations.locals, 0
         for location, node, roles, around, cursor_kind, expression in rows:
             offset = location - base
@@ -101,7 +101,7 @@ class Uses:
             if around in defaulted and not draft.source.data.startswith(entity.name, offset):
                 continue  # in the body that clang writes for `= default` once something uses it
             if needs_owners:
-                owner = entities[owners[around]].symbol if owners[around] > 0 else 0
+                owner = entities[enclosing].symbol if (enclosing := unit.owners[around]) > 0 else 0
             if kind in VARIABLES:
                 if kind not in LOCALS or self._is_use_of_local(draft, offset, node):
                     draft.add(offset, entity, self._variable_roles(draft, offset, entity, roles, cursor_kind), owner)

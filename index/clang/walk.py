@@ -56,7 +56,7 @@ class Walker:
         for root in roots:
             if root.kind == c.NAMESPACE_ALIAS:
                 self._declare(root)
-            elif root.kind in c.CLASSES and self._unit.owners.of(root) == INSTANTIATED:
+            elif self._unit.is_cpp and root.kind in c.CLASSES and self._unit.owners.of(root) == INSTANTIATED:
                 self._unit.add(root, self._unit.entities.of(root), Role.USE)  # template class Box<int>;
             elif root.kind == c.UNEXPOSED_DECL:
                 self._bindings(root)

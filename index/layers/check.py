@@ -14,7 +14,7 @@ from xrefd.index.layers.layer import Layer, Trace, Visit
 from xrefd.index.layers.lookup_check import LookupIndex, check_lookups
 from xrefd.index.layers.macro_check import MacroIndex, check_macros
 from xrefd.index.layers.order import Moves
-from xrefd.index.layers.replay import Conflict, Stack, natural_order
+from xrefd.index.layers.replay import Conflict, Order, Stack, imported_path, natural_order
 from xrefd.index.layers.search import HeaderName, Resolver, Search, header_name, probed_names
 from xrefd.index.layers.segments import Segment, cut
 from xrefd.index.layers.settings import final_flags, flag_as_source, string_flags
@@ -52,7 +52,7 @@ class Checker:
             self._reset()
         for depth, layer in enumerate(layers):
             self._check_search(depth, layer, traces[depth], command.search)
-        moves = self._moves(command, layers[0].command, traces, main)
+        moves, order = self._moves(command, layers[0], traces, main)
         self._register(list(filterfalse(attrgetter("bit"), moves.unsettled)))
         moves.compare(self._numbered)
         conflicts = [
@@ -60,7 +60,13 @@ class Checker:
             *check_lookups(self._lookups, moves),
             *self._check_problems(moves, traces),
         ]
-        return self.verdicts.settle(conflicts, traces, command.language)
+        try:
+            return self.verdicts.settle(conflicts, traces, command.language)
+        except Conflict as conflict:
+            late = {each.late for each in conflicts if each.late and each.late.system}
+            paths = {order.include_at(place) for place, segment in enumerate(order.segments) if segment in late}
+            conflict.needed_first = sorted({v.path for t in traces for v in t.visits if v.system and v.path in paths})
+            raise
 
     def _check_problems(self, moves: Moves, traces: list[Trace]) -> Iterator[Conflict]:
         def is_code(bits: int) -> bool:
@@ -87,17 +93,18 @@ class Checker:
             self._stacks[key] = Stack(self._stack(traces[:-1]) if traces[1:] else None, traces[-1], self._cut)
         return self._stacks[key]
 
-    def _moves(self, command: Command, base: Command, traces: list[Trace], main: Source) -> Moves:
+    def _moves(self, command: Command, base: Layer, traces: list[Trace], main: Source) -> tuple[Moves, Order]:
         layers, unit = self._stack(traces[:-1]), traces[-1]
         stack = Stack(
             layers, unit, lambda visit, repeat: self._cut(visit, repeat, main if visit is unit.visits[0] else None)
         )
-        layered = dict.fromkeys(map(self._flag, final_flags(base.macros).values()), 0) | layers.layered
+        layered = dict.fromkeys(map(self._flag, final_flags(base.command.macros).values()), 0) | layers.layered
         # The unit's flags come again after the layers, so they need segments of their own there.
-        layered.update((self._flag(flag + " "), stack.depth) for flag in flags_after(base, command))
+        layered.update((self._flag(flag + " "), stack.depth) for flag in flags_after(base.command, command))
         layered.update(islice(stack.layered.items(), len(layers.layered), None))
-        natural = [*map(self._flag, final_flags(command.macros).values()), *natural_order(stack)]
-        return Moves(layered, natural, {"", *(trace.visits[0].path for trace in traces)})
+        order = natural_order(stack, imported_path(base, traces[0]))
+        natural = [*map(self._flag, final_flags(command.macros).values()), *order.segments]
+        return Moves(layered, natural, {"", *(trace.visits[0].path for trace in traces)}), order
 
     def _flag(self, flag: str) -> Segment:
         if flag not in self._flags:

@@ -1,5 +1,6 @@
 """What is known about a layer, and about the files that a parse went through."""
 
+import os
 from typing import Final
 
 from msgspec import Struct
@@ -11,6 +12,15 @@ LAYER_SUFFIX: Final = ".xrefd-layer"
 MAYBE: Final = b"?"  # marks a word in a signature that need not be the name of a type at namespace scope
 
 
+class Root(Struct, array_like=True, frozen=True, gc=False):
+    spelling: str  # as it is written after #include
+    imported: bool  # it has no guard, so the layer takes it by #import
+
+    @property
+    def line(self) -> bytes:
+        return b"#%s %s\n" % (b"import" if self.imported else b"include", os.fsencode(self.spelling))
+
+
 class Layer(Struct):
     """A precompiled header that holds some headers on top of those in its parent."""
 
@@ -18,7 +28,7 @@ class Layer(Struct):
     parent: int | None
     command: Command  # of a unit that uses it; its macros are the layer's own
     prelude: bytes  # #define lines that its units have ahead of their includes
-    roots: list[str]  # as they are written after #include
+    roots: list[Root]
 
 
 class Plan(Struct):

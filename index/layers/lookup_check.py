@@ -32,6 +32,7 @@ class LookupIndex:
         self.namesakes: dict[int, tuple[Symbol, ...]] = {}  # by the name's hash
         self.definers_of_type: dict[bytes, int] = {}
         self.definers: dict[Symbol, int] = {}
+        self.types_in: dict[bytes, int] = {}  # by namespace
         self.usings = 0
         self._concerns: dict[Segment, _Concerns] = {}
         self._binders: dict[int, list[Segment]] = defaultdict(list)  # by the name's hash
@@ -55,6 +56,7 @@ class LookupIndex:
         self.declared[symbol] = declared
         if symbol & KIND_MASK in _TAGS:
             include(self.definers_of_type, [declared.name], segment.bit * declared.defines)
+            include(self.types_in, [declared.namespace], segment.bit)
             include(self.definers, [symbol], segment.bit * declared.defines)
         if declared.name.startswith(b"operator") and declared.signature and len(set(declared.signature)) == 1:
             names.append(name_hash(declared.signature[0].removeprefix(MAYBE)))  # it may replace an enum's own operator
@@ -127,10 +129,11 @@ def _check_rivals(
 ) -> Iterator[Conflict]:
     """Look for a declaration that only one of the orders shows to the segment, and that lookup might prefer."""
     visible |= segment.bit
+    known = moves.before[segment][0] & moves.before[segment][1] | segment.bit  # its text uses nothing else
     for rival in index.namesakes[symbol >> NAME_SHIFT]:
         declarers = index.declarers[rival]
         is_new = rival != symbol and declarers & moved and not declarers & visible
-        if is_new and _could_win(index, segment, rival, symbol, visible):
+        if is_new and _could_win(index, segment, rival, symbol, known):
             others = list(moves.segments_of(declarers & moved))
             # What a name in a template stands for shows only in instantiations.
             shows = symbol & KIND_MASK != Kind.UNRESOLVED_NAME
@@ -157,8 +160,11 @@ def _could_win(index: LookupIndex, segment: Segment, rival: Symbol, found: Symbo
         return is_named and not new.signature and (is_in_reach or not new.namespace)
     if rival & KIND_MASK == Kind.CLASS and not index.definers.get(found, 0) & visible:
         return False  # a specialisation of a template that this text cannot instantiate
-    if not (new.signature or is_in_reach or not new.namespace or (old and old.namespace == new.namespace)):
-        return False
+    is_near = is_in_reach or not new.namespace or (old and old.namespace == new.namespace)
+    if not is_near and not (
+        new.signature and (rival & KIND_MASK == Kind.CLASS or index.types_in.get(new.namespace, 0) & visible)
+    ):
+        return False  # only an argument of a type from its namespace could lead there
     # An overload for a type cannot attract the calls in text that does not know the type.
     names = {word.removeprefix(MAYBE): visible * word.startswith(MAYBE) for word in new.signature}
     unknown = {name for name, otherwise in names.items() if not index.definers_of_type.get(name, otherwise) & visible}

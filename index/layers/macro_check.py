@@ -93,7 +93,8 @@ def check_macros(index: MacroIndex, moves: Moves, strings: frozenset[bytes]) -> 
             ):
                 early = [setter for setter in pair[1:] if setter and not moves.precedes(setter, segment)]
                 reason = f"{segment.source.path} would see another {name.decode(errors='replace')}"
-                yield Conflict(min(map(moves.depth, (segment, *early))), reason, _cause(segment, name, pair[0]))
+                depth, late = min(map(moves.depth, (segment, *early))), segment if early else pair[0]
+                yield Conflict(depth, reason, _cause(segment, name, pair[0]), late)
 
 
 def _cause(reader: Segment, name: bytes, right_setter: Segment | None) -> Cause | None:

@@ -1,9 +1,10 @@
 """Puts the segments of a layered parse in the order that it read them, and in the order of a plain parse."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
-from xrefd.index.layers.layer import Include, Trace, Visit
+from xrefd.index.layers.layer import Include, Layer, Trace, Visit
 from xrefd.index.layers.segments import Segment
 
 
@@ -16,10 +17,12 @@ class Cause(NamedTuple):
 class Conflict(Exception):
     """The layers may have changed an answer. Those below `depth` have no part in that."""
 
-    def __init__(self, depth: int, reason: str, cause: Cause | None = None) -> None:
+    def __init__(self, depth: int, reason: str, cause: Cause | None = None, late: Segment | None = None) -> None:
         super().__init__(reason)
         self.depth = depth
         self.cause = cause  # if a difference would show in the reading's own record
+        self.late = late  # what should have come earlier
+        self.needed_first: list[str] = []  # the unit's own system includes that bring in such text
 
 
 def cause_in(segment: Segment, *detail: object, is_about_macros: bool = False) -> Cause | None:
@@ -77,10 +80,30 @@ class Stack:
             self.layered[last] = self.depth
 
 
-def natural_order(stack: Stack) -> list[Segment]:
+def imported_path(base: Layer, trace: Trace) -> str | None:
+    """Of the header without a guard that the lowest layer keeps its units from reading again."""
+    includes = trace.visits[0].includes
+    return includes[0].target if base.roots and base.roots[0].imported else None
+
+
+def check_included_once(path: str, traces: list[Trace]) -> None:
+    visits = chain(*(trace.visits[1:] for trace in traces), traces[-1].visits[:1])
+    if sum(include.target == path for visit in visits for include in visit.includes) > 1:
+        raise Conflict(0, f"{path} has no guard, and is included more than once")
+
+
+class Order(NamedTuple):
+    segments: list[Segment]
+    starts: list[tuple[int, str | None]]  # for each #include of the main file: the place it starts at, and its file
+
+    def include_at(self, place: int) -> str | None:
+        return next((path for start, path in reversed(self.starts) if start <= place), None)
+
+
+def natural_order(stack: Stack, imported: str | None) -> Order:
     """Follow the unit's own includes. Raises a Conflict unless that reaches all that the layers hold, in its scope."""
     order: list[Segment] = []
-    entered: set[Reading] = set()
+    entered = {stack.main}
     finished: set[str | None] = {None}  # paths of which no reading is left
 
     def follow(steps: Sequence[tuple[Segment | None, Include, Reading | None]], outer_nested: bool) -> None:
@@ -90,7 +113,7 @@ def natural_order(stack: Stack) -> list[Segment]:
             if include.target in finished:
                 continue
             nested, readings = outer_nested or include.nested, stack.by_path.get(include.target, ())
-            chosen = _started(readings, child, entered, nested)
+            chosen = readings if include.target == imported else _started(readings, child, entered, nested)
             if len(chosen) == len(readings):
                 finished.add(include.target)
             for reading in (reading for reading in chosen if reading not in entered):
@@ -105,11 +128,15 @@ def natural_order(stack: Stack) -> list[Segment]:
             order.append(last)
 
     follow(stack.forced, False)
-    enter(stack.main, False)
+    starts = []
+    for step in stack.main.steps:
+        starts.append((len(order), step[1].target))
+        follow([step], False)
+    order += filter(None, stack.main.segments[-1:])
     if len(entered) <= len(stack.included):
         stray = next(reading for reading in stack.included if reading not in entered)
         raise Conflict(stray.depth, f"{stray.visit.path} is not included by this unit")
-    return order
+    return Order(order, starts)
 
 
 def _started(

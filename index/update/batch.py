@@ -57,7 +57,7 @@ class Batch:
         self._scratch_bytes: dict[str, int] = {}
         self._running = 0
         self._abandoned = False
-        self._refused: dict[str, list[UnitKey]] = defaultdict(list)  # by reason
+        self._refused: dict[tuple[str, ...], list[UnitKey]] = defaultdict(list)  # by reason
         self._is_second_round = False
         self.includers: dict[str, UnitKey] | None = None  # for each header, once the plan is there
         self._plan(list(commands))
@@ -172,7 +172,7 @@ class Batch:
         if isinstance(result, Indexed) and result.layers_outdated:
             self.abandon()
         elif isinstance(result, Refused) and not self._abandoned:
-            self._refused[result.reason].append(key)
+            self._refused[result.reason, *result.needed_first].append(key)
         for node in _path_up(leaf):
             node.unfinished -= 1
             if not node.unfinished and node.built:

@@ -51,7 +51,7 @@ class LayerBuilder:
         # In a folder of its own, where no quoted name can find anything by accident.
         path = os.path.abspath(name + LAYER_SUFFIX)
         with open(path, "wb") as file:
-            file.write(layer.prelude + b"".join(b"#include %s\n" % os.fsencode(root) for root in layer.roots))
+            file.write(layer.prelude + b"".join(root.line for root in layer.roots))
         command = replace(layer.command, file=path)
         if beneath:
             command = replace(command, macros=(), forced=())

@@ -87,9 +87,10 @@ class Indexed(Struct, tag=True):
 
 
 class Refused(Struct, tag=True):
-    """The layers do not suit the unit. Others with the same reason may be able to share new ones."""
+    """The layers do not suit the unit. Others that are refused alike may be able to share new ones."""
 
     reason: str
+    needed_first: list[str]  # system headers
 
 
 class Failed(Struct, tag=True):

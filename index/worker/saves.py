@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from xrefd.index.clang.parse import predefined_macros
 from xrefd.index.layers.layer import Layer, Trace
 from xrefd.index.layers.plan import plan_preamble
 from xrefd.index.layers.replay import Conflict
@@ -33,7 +34,7 @@ class OpenFiles:
         self._last_parses: dict[str, _LastParse] = {}  # by their preambles
 
     def build_preamble(self, job: jobs.PreambleJob) -> jobs.Result:
-        if (planned := plan_preamble(job.command)) is None:
+        if (planned := plan_preamble(job.command, predefined_macros)) is None:
             return jobs.Failed("it starts with no guarded header")
         layer, prefix, rest = planned
         built = Built(layer, self._builder.precompile(layer, job.name, [], accept_errors=True))

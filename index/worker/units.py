@@ -14,7 +14,7 @@ from xrefd.index.clang.parse import Parsed, ParseError, parse
 from xrefd.index.commands.command import Command
 from xrefd.index.layers.check import Checker, flags_after
 from xrefd.index.layers.layer import Trace
-from xrefd.index.layers.replay import Conflict
+from xrefd.index.layers.replay import Conflict, check_included_once, imported_path
 from xrefd.index.layers.verdicts import Doubt
 from xrefd.index.limits import MOST_FILE_BYTES
 from xrefd.index.store.entries import UnitEntry, as_part
@@ -50,7 +50,7 @@ class UnitParser:
             except Conflict as conflict:
                 certain = conflict.certain if isinstance(conflict, Doubt) else conflict
                 if job.may_refuse and certain and 2 * _file_count(_sound(layers, certain)) < _file_count(layers):
-                    return jobs.Refused(str(certain))
+                    return jobs.Refused(str(certain), conflict.needed_first)
                 doubts += [conflict] if isinstance(conflict, Doubt) else []
                 layers, refused = _sound(layers, conflict), refused or str(conflict)
             except ParseError as error:
@@ -78,10 +78,11 @@ class UnitParser:
             return trace, {}
         with parse_on(command, names[-1], layers, unsaved) as parsed:
             trace = self.extract(parsed, layers)
-        prefix, text = layers[-1].verified_prefix, self.extractor.main_source.data
-        if prefix and text.startswith(prefix):
-            return trace, {}
         traces, main = [*(built.trace for built in layers), trace], self.extractor.main_source
+        if imported := imported_path(layers[0].layer, traces[0]):
+            check_included_once(imported, traces)
+        if layers[-1].verified_prefix and main.data.startswith(layers[-1].verified_prefix):
+            return trace, {}
         return trace, self.checker.check(command, [built.layer for built in layers], traces, main)
 
     def extract(self, parsed: Parsed, layers: list[Built]) -> Trace:
