@@ -2,9 +2,10 @@
 
 import os
 import re
+from array import array
 from bisect import bisect_right
-from collections.abc import Callable
-from functools import cached_property, wraps
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial, wraps
 from itertools import accumulate
 from typing import Any, NamedTuple, TypeVar
 
@@ -42,6 +43,10 @@ class Directive(NamedTuple):
     start: int  # at the #
     body: int  # after the keyword
     end: int
+
+
+_as_directive = partial(tuple.__new__, Directive)  # twice as quick as the constructor
+_shared = {word: word for word in (*CONDITIONALS, *INCLUDES, b"define", b"undef", b"else", b"endif")}.get
 
 
 class Macro(NamedTuple):
@@ -89,9 +94,9 @@ class Source:
         return digest(self.data)
 
     @cached_property
-    def line_starts(self) -> list[int]:
+    def line_starts(self) -> "array[int]":
         """The offset of each line, then the file's size."""
-        return list(accumulate(map(len, self.data.splitlines(keepends=True)), initial=0))
+        return array("q", accumulate(map(len, self.data.splitlines(keepends=True)), initial=0))
 
     @cached_property
     def is_ascii(self) -> bool:
@@ -136,7 +141,7 @@ class Source:
 
     @cached_property
     def directives(self) -> list[Directive]:
-        return [Directive(m[1], m.start(), *m.span(2)) for m in _DIRECTIVE.finditer(self.code)]
+        return [_as_directive((_shared(m[1], m[1]), m.start(), *m.span(2))) for m in _DIRECTIVE.finditer(self.code)]
 
     @cached_property
     def macros(self) -> dict[int, Macro]:
@@ -157,9 +162,9 @@ class Source:
         return self._body_words[macro.offset]
 
     @cached_property
-    def later_line_starts(self) -> list[int]:
+    def later_line_starts(self) -> Sequence[int]:
         """Without the first line, and without the end of the file unless a line starts there."""
-        return self.line_starts[1 : None if self.data.endswith((b"\n", b"\r")) else -1]
+        return memoryview(self.line_starts)[1 : None if self.data.endswith((b"\n", b"\r")) else -1]
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self.later_line_starts, offset)

@@ -105,6 +105,25 @@ def test_no_sketch_is_made_in_doubt(project, editor, old, new):
     assert project.output("dump") == clean_dump(project)
 
 
+@pytest.mark.parametrize("name", ["count", "limit"], ids=["precompiled", "its macro would capture a name"])
+def test_a_header_in_mid_file(project, name):
+    text = f'#include "api.h"\nint total;\nint first(int n) {{\n{PADDING}return n;\n}}\n#include "late.h"\n'
+    text += f"int last(void) {{\n{PADDING}return late(limit);\n}}\n"
+    late = "#pragma once\n#define limit total\nstatic int late(int n) { return api(n); }\n"
+    path = project.create({"api.h": "#pragma once\nint api(int);\n", "late.h": late, "main.c": text}) / "main.c"
+    spy, client = Spy(project), project.serve()
+    client.open(path)
+    eventually(spy.saves, ["ready"])
+    spy.hold("main.c")
+    text = text.replace("return n;", f"int {name} = api(n);\nreturn {name};")
+    client.save(path, text)
+    early = answers(client, path, text)
+    assert spy.saves() == ["ready", "sketched"]
+    spy.release("main.c")
+    client.wait_until_indexed()
+    assert early == answers(client, path, text)
+
+
 def test_no_sketch_is_made_if_a_header_has_changed_too(project, editor):
     spy, client = editor
     project.write("names.def", "int from_fragment(long);\n")

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrefd.index.clang.stretches import Stretches
-from xrefd.index.source import Source, decode, once_per_source
+from xrefd.index.source import Source, decode
 from xrefd.index.store.packing import Numbers
 
 _OTHER, _DIGIT, _LETTER = range(3)
@@ -15,15 +15,10 @@ _CLASSES = bytes(
 )
 
 
-@once_per_source
-def _line_tables(source: Source) -> tuple[Numbers, Numbers]:
-    return np.array(source.later_line_starts, np.int64), np.array(source.line_starts, np.int64)
-
-
 def positions(source: Source, offsets: Numbers) -> tuple[Numbers, Numbers]:
     """Lines, and columns in characters."""
-    later_starts, starts = _line_tables(source)
-    lines = later_starts.searchsorted(offsets, "right")
+    later_starts, starts = np.asarray(source.later_line_starts), np.asarray(source.line_starts)
+    lines: Numbers = later_starts.searchsorted(offsets, "right")
     columns = offsets - starts[lines]
     for row in np.flatnonzero(np.isin(lines, list(source.lines_not_ascii))) if not source.is_ascii else ():
         columns[row] = len(decode(source.data[starts[lines[row]] : offsets[row]]))

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from array import array
 from bisect import bisect_right
 from collections.abc import Callable
 from itertools import accumulate, pairwise
@@ -105,7 +106,7 @@ def _restore(layout: bytes, source: Source) -> Source | None:
     characters = iter(source.code.translate(None, SPACING))
     code = bytes(next(characters) if byte == ord("x") else byte for byte in skeleton)
     old = Source(source.path, code)
-    old.code, old.line_starts = code, list(accumulate(lengths, initial=0))
+    old.code, old.line_starts = code, array("q", accumulate(lengths, initial=0))
     return old
 
 

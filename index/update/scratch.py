@@ -11,7 +11,7 @@ from xrefd.index.layers.layer import LAYER_SUFFIX
 from xrefd.index.locks import held_and_orphaned, hold, holding
 from xrefd.index.store.database import unwritable
 from xrefd.index.store.entries import UnitKey
-from xrefd.index.worker.jobs import BOARD, REST
+from xrefd.index.worker.jobs import BOARD, LATER, REST
 
 _PREFIX = "scratch-"
 _numbers = count()
@@ -52,7 +52,9 @@ class Scratch:
         return os.path.getsize(os.path.join(self.folder(), name + ".pch"))
 
     def remove(self, name: str) -> None:
-        for stem, suffix in product((name, name + REST), (".pch", ".trace", LAYER_SUFFIX)) if self._folder else ():
+        for stem, suffix in (
+            product((name, name + REST, name + LATER), (".pch", ".trace", LAYER_SUFFIX)) if self._folder else ()
+        ):
             with suppress(OSError):
                 os.unlink(os.path.join(self.folder(), stem + suffix))
 

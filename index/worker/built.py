@@ -22,6 +22,7 @@ class Built(Struct):
     trace: Trace
     verified_prefix: bytes = b""  # the layer is known to suit its unit while that starts with this text
     rest: bytes = b""  # the text after that, if a layer for sketches holds it
+    later_macros: set[bytes] = set()  # if a third holds the headers that follow some code: what those define
 
     def save(self, name: str) -> None:
         with open(name + ".trace", "wb") as file:

@@ -9,7 +9,8 @@ from xrefd.index.layers.layer import Layer, Plan
 from xrefd.index.store.entries import Part, UnitEntry
 
 BOARD = "board"  # in the scratch folder: see xrefd.index.board
-REST = "-rest"  # after a preamble's name: a layer of the #include lines that it could not take, for sketches only
+# After a preamble's name. Sketches have layers of the #include lines that it could not take, and of those in mid-file.
+REST, LATER = "-rest", "-later"
 
 
 class PlanJob(Struct, tag=True):

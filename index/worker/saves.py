@@ -1,15 +1,18 @@
 """Keeps open files ready, so that a save is answered quickly."""
 
 import os
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from xrefd.index.clang.parse import predefined_macros
-from xrefd.index.layers.layer import Layer, Trace
+from xrefd.index.layers.layer import Layer, Trace, Visit
 from xrefd.index.layers.plan import plan_preamble
+from xrefd.index.layers.preamble import set_by
 from xrefd.index.layers.replay import Conflict
-from xrefd.index.source import Source
+from xrefd.index.model import encode
+from xrefd.index.source import INCLUDES, Source, words
 from xrefd.index.store.entries import Part, as_part
 from xrefd.index.store.packing import encode_record
 from xrefd.index.store.record import Contents, decode_record
@@ -42,24 +45,54 @@ class OpenFiles:
             trace, replacements = self._parser.parse_unit(job.command, [job.name], [built], {})
         except Conflict as conflict:
             return jobs.Failed(str(conflict))
-        if not replacements and self._parser.extractor.main_source.data.startswith(prefix):
-            has_rest = bool(rest) and self._precompile_rest(job, rest, trace)
-            replace(built, verified_prefix=prefix, rest=rest if has_rest else b"").save(job.name)
+        main = self._parser.extractor.main_source
+        if not replacements and main.data.startswith(prefix):
+            built = replace(built, verified_prefix=prefix)
+            if not rest or self._precompile_rest(job, rest, trace):
+                built = replace(built, rest=rest)
+                built = replace(built, later_macros=self._precompile_later(job, built, main, trace))
+            built.save(job.name)
             self._parser.shelf.forget(job.name)
         return jobs.Parts(parts_of(built.trace, with_main=False))
 
-    def _precompile_rest(self, job: jobs.PreambleJob, text: bytes, unit: Trace) -> bool:
-        """Returns whether it read only files that the unit does."""
+    def _precompile_text(self, job: jobs.PreambleJob, text: bytes, suffix: str, beneath: list[str]) -> list[Visit]:
         search = (("-iquote", os.path.dirname(job.command.file)), *job.command.search)
         layer = Layer(1, 0, replace(job.command, search=search), text, [])
-        trace = self._builder.precompile(layer, job.name + jobs.REST, [job.name], accept_errors=True)
-        return {visit.path for visit in trace.visits[1:]} <= {visit.path for visit in unit.visits}
+        return self._builder.precompile(layer, job.name + suffix, beneath, accept_errors=True).visits[1:]
+
+    def _precompile_rest(self, job: jobs.PreambleJob, text: bytes, unit: Trace) -> bool:
+        """Returns whether it read only files that the unit does."""
+        visits = self._precompile_text(job, text, jobs.REST, [job.name])
+        return {visit.path for visit in visits} <= {visit.path for visit in unit.visits}
+
+    def _precompile_later(self, job: jobs.PreambleJob, preamble: Built, main: Source, unit: Trace) -> set[bytes]:
+        """The guarded headers that follow some code. Returns their macros, or nothing if that layer is of no use.
+
+        Only in C, where an earlier declaration cannot give a name another meaning without an error.
+        """
+        first_line = main.line_at(len(preamble.verified_prefix + preamble.rest))
+        later = (each for each in unit.visits[0].includes if each.line >= first_line and each.child >= 0)
+        lines = [main.line(each.line) for each in later if unit.visits[each.child].guarded and not each.nested]
+        if not lines or job.command.language != "c":
+            return set()
+        visits = self._precompile_text(job, encode("\n".join([*lines, ""])), jobs.LATER, _names(job.name, preamble))
+        if not {visit.key for visit in visits} <= {visit.key for visit in unit.visits}:
+            return set()
+        sources = map(self._parser.extractor.sources.on_disk, {visit.path for visit in visits})
+        return {name for source in sources for each in source.directives if (name := set_by(source, each))}
 
     def warm_up(self, job: jobs.WarmJob) -> None:
         if job.layers and all(map(self._parser.shelf.is_current, job.layers)):
             unit = jobs.UnitJob(job.command, job.layers)
             self.remember(unit, self._parser.index(unit))
+            self._rehearse(jobs.SketchJob(job.command, job.layers[0]))
         self._parser.extractor.sources.clear()  # a save needs few of the preamble's files again
+
+    def _rehearse(self, job: jobs.SketchJob) -> None:
+        """So that the first save finds all that later ones do."""
+        with suppress(NoSketch):
+            if last := self._last_parses.get(job.preamble):
+                self._sketch(job, Source(last.source.path, last.source.data + b"\n", last.source.portable_path))
 
     def remember(self, job: jobs.UnitJob, result: jobs.Result) -> None:
         """Call this straight after the parse."""
@@ -73,19 +106,20 @@ class OpenFiles:
 
     def sketch(self, job: jobs.SketchJob) -> jobs.Result:
         try:
-            return jobs.Parts([as_part(encode_record(each)) for each in self._sketch(job)])
+            contents = self._sketch(job, self._parser.extractor.sources.on_disk(job.command.file))
+            return jobs.Parts([as_part(encode_record(each)) for each in contents])
         except NoSketch as reason:
             return jobs.Failed(str(reason))
 
-    def _sketch(self, job: jobs.SketchJob) -> list[Contents]:
+    def _sketch(self, job: jobs.SketchJob, new: Source) -> list[Contents]:
         """For the file's main record, then for its supplement if it has one."""
         sources, file, last = self._parser.extractor.sources, job.command.file, self._last_parses.get(job.preamble)
         if last is None or not self._parser.shelf.is_current(job.preamble):
             raise NoSketch("there is no parse to start from")
         if any(sources.on_disk(part.path).digest != part.content for part in last.parts if part.path != file):
             raise NoSketch("a header has changed")
-        preamble, new = self._parser.shelf.load(job.preamble), sources.on_disk(file)
-        prefix, names = preamble.verified_prefix, [job.preamble, *[job.preamble + jobs.REST] * bool(preamble.rest)]
+        preamble = self._parser.shelf.load(job.preamble)
+        prefix, names = preamble.verified_prefix, _names(job.preamble, preamble, new)
         if not new.data.startswith(prefix + preamble.rest):
             raise NoSketch("its first includes have changed")
         main, *supplements = (decode_record(part.record).unpack() for part in last.parts if part.path == file)
@@ -97,3 +131,13 @@ class OpenFiles:
         if len(problems) > last.problem_count:
             raise NoSketch("it has a new error")
         return [sketch.complete(decode_record(record).unpack()), *map(sketch.carry_over, supplements)]
+
+
+def _names(name: str, preamble: Built, text: Source | None = None) -> list[str]:
+    """The layers for a sketch of that text."""
+    names = [name, name + jobs.REST] if preamble.rest else [name]
+    if text and preamble.later_macros:
+        end = max((each.start for each in text.directives if each.keyword in INCLUDES), default=0)
+        if preamble.later_macros.isdisjoint(words(text.code[len(preamble.verified_prefix + preamble.rest) : end])):
+            names.append(name + jobs.LATER)
+    return names
