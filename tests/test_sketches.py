@@ -108,7 +108,7 @@ def test_no_sketch_is_made_in_doubt(project, editor, old, new):
 @pytest.mark.parametrize("name", ["count", "limit"], ids=["precompiled", "its macro would capture a name"])
 def test_a_header_in_mid_file(project, name):
     text = f'#include "api.h"\nint total;\nint first(int n) {{\n{PADDING}return n;\n}}\n#include "late.h"\n'
-    text += f"int last(void) {{\n{PADDING}return late(limit);\n}}\n"
+    text += f"int last(void) {{\n{PADDING * 2}return late(limit);\n}}\n"
     late = "#pragma once\n#define limit total\nstatic int late(int n) { return api(n); }\n"
     path = project.create({"api.h": "#pragma once\nint api(int);\n", "late.h": late, "main.c": text}) / "main.c"
     spy, client = Spy(project), project.serve()
