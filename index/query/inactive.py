@@ -8,7 +8,7 @@ from xrefd.index.query.names import is_visible
 from xrefd.index.query.symbols import Target, declarations_of
 from xrefd.index.query.uses import Collector, FileUses
 from xrefd.index.query.view import View
-from xrefd.index.source import IDENTIFIER, Source
+from xrefd.index.source import IDENTIFIER, Source, words
 from xrefd.index.store.record import Record
 
 
@@ -29,14 +29,25 @@ def find_unconfirmed(view: View, target: Target) -> list[FileUses]:
     return collector.files()
 
 
-def unconfirmed_places(view: View, target: Target) -> Iterator[tuple[str, int, int, int]]:
+def unlisted_words(view: View) -> set[bytes]:
+    """Those in the inactive code of files that have too much to list them. It pays for thousands of names."""
+    found = set()
+    for path in {record.path for record in view.index.records_with(LARGE_INACTIVE_CODE).values()}:
+        source = view.source(path)
+        for start, stop in _offsets(source, never_compiled(view.readings(path))):
+            found |= words(source.data[start:stop])
+    return found
+
+
+def unconfirmed_places(
+    view: View, target: Target, unlisted: set[bytes] | None = None
+) -> Iterator[tuple[str, int, int, int]]:
     declarations = [d for symbol in target.symbols for d in declarations_of(view, symbol, target.path)[:1]]
     name = encode(declarations[0].name if declarations else target.name)
     if not IDENTIFIER.fullmatch(name):
         return
-    word = make_symbol(Kind.INACTIVE_NAME, name)
-    records = view.index.records_with(word, LARGE_INACTIVE_CODE).values()
-    paths = {r.path for r in records if r.place_of(word) >= 0 or r.place_of(LARGE_INACTIVE_CODE) >= 0}
+    marks = [make_symbol(Kind.INACTIVE_NAME, name), *[LARGE_INACTIVE_CODE] * (unlisted is None or name in unlisted)]
+    paths = {r.path for r in view.index.records_with(*marks).values() if any(r.place_of(mark) >= 0 for mark in marks)}
     # A local can only be meant in its own function.
     homes = [view.scope_at(d.path, *d.name_span[:2]) for d in declarations if d.symbol & KIND_MASK in LOCALS]
     others = [declaration for declaration in declarations if declaration.symbol & KIND_MASK not in LOCALS]
@@ -48,13 +59,17 @@ def unconfirmed_places(view: View, target: Target) -> Iterator[tuple[str, int, i
                 yield path, line, column, len(name.decode())
 
 
+def _offsets(source: Source, lines: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    starts = source.line_starts
+    return [(starts[min(first, len(starts) - 1)], starts[min(end, len(starts) - 1)]) for first, end in lines]
+
+
 def _matches(view: View, path: str, name: bytes, ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
     if not ranges or name not in (source := view.source(path)).data:
         return []
-    starts, found = source.line_starts, []
+    found = []
     word = re.compile(rb"%s(?<![\w$]%s)(?![\w$])" % (re.escape(name), re.escape(name)))
-    for first, end in ranges:
-        start, stop = starts[min(first, len(starts) - 1)], starts[min(end, len(starts) - 1)]
+    for start, stop in _offsets(source, ranges):
         if word.search(source.data, start, stop):
             code = Source(path, source.data[start:stop]).code
             found += [source.position(start + match.start()) for match in word.finditer(code)]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from xrefd.index.model import KIND_MASK, Declaration, Kind, Relation, Role, Symbol, Trait
 from xrefd.index.query.calls import target_of
 from xrefd.index.query.hover import signature_of
-from xrefd.index.query.inactive import unconfirmed_places
+from xrefd.index.query.inactive import unconfirmed_places, unlisted_words
 from xrefd.index.query.outline import declarations_in
 from xrefd.index.query.references import find_references
 from xrefd.index.query.symbols import declarations_of, linked, transitively_linked
@@ -38,9 +38,9 @@ def find_unused(view: View, is_wanted: Callable[[str], bool]) -> list[Unused]:
             if record.symbols[row[0]] not in used and row[1] & (Trait.DEFINITION | Trait.BORROWED) == Trait.DEFINITION:
                 candidates.setdefault(record.symbols[row[0]], record.declaration(scope))
     found = {(d.path, d.name_span, d.qualified): d for d in candidates.values() if is_unreferenced(view, d)}
-    return [
-        Unused(found[place], any(unconfirmed_places(view, target_of(view, found[place])))) for place in sorted(found)
-    ]
+    unlisted = unlisted_words(view)
+    unused = (found[place] for place in sorted(found))
+    return [Unused(each, any(unconfirmed_places(view, target_of(view, each), unlisted))) for each in unused]
 
 
 def _used_in(record: Record, known: set[Symbol]) -> list[Symbol]:

@@ -18,8 +18,9 @@ from timed_client import at, document
 # These keep a run short, however large the index is.
 REPEATS = 9
 ROW_MILLISECONDS = 1000
-COMMAND_SECONDS = 15
+COMMAND_SECONDS = 40
 
+CANCEL_AFTER_SECONDS = 0.02
 LENSES_ON_SCREEN = 20
 CLASS_KINDS = (5, 23)  # class and struct
 
@@ -60,6 +61,24 @@ def time_symbol(requests, name, place):
     for item in requests.time("textDocument/prepareCallHierarchy", name, at(*place))[:1]:
         requests.time("callHierarchy/incomingCalls", name, {"item": item})
         requests.time("callHierarchy/outgoingCalls", name, {"item": item})
+
+
+def time_most_used(requests, name, place):
+    asked = at(*place) | {"context": {"includeDeclaration": True}}
+    requests.time("textDocument/hover", name, asked)
+    for method in ("textDocument/references", "xrefd/references"):
+        requests.time(method, name, asked)
+        label = f"{method.removeprefix('textDocument/')}, {name}, from its cancellation"
+        requests.rows.append(timed_row(label, partial(cancel, requests.client, method, asked)))
+
+
+def cancel(client, method, params):
+    number = client.start_request(method, params)
+    time.sleep(CANCEL_AFTER_SECONDS)
+    began = time.perf_counter()
+    client.notify("$/cancelRequest", {"id": number})
+    reply = client.wait_for(lambda message: message.get("id") == number and "method" not in message)
+    return (time.perf_counter() - began) * 1000, "cancelled" if "error" in reply else "answered"
 
 
 def time_typing(requests, name):
@@ -119,6 +138,8 @@ def time_requests(corpus):
         requests.time("xrefd/status", "the empty round trip", None)
         time_symbol(requests, corpus.rare, rare)
         time_symbol(requests, corpus.common, corpus.first_call(corpus.common))
+        if corpus.most_used:
+            time_most_used(requests, corpus.most_used, corpus.first_use(corpus.most_used))
         time_typing(requests, corpus.rare)
         time_type_hierarchy(requests)
         time_largest_file(requests, corpus)

@@ -23,6 +23,7 @@ class Corpus:
     use: str  # a statement that uses `rare` once
     use_parameters: str = "void"
     unit_pattern: str = ""  # selects from `all_commands`, by path
+    most_used: str = ""  # the name with the most uses in the index; `file` has it
     fetch: Callable[[Path], list] | None = None
 
     @property
@@ -48,12 +49,15 @@ class Corpus:
             self.commands.write_text(text)
 
     def first_call(self, name):
-        """The path, line and character of the first call in `file`: indented, and not in a comment."""
-        call = re.compile(rf"\s[^/*]*?\b({re.escape(name)})\(")
+        return self.first_use(name, r"\(")
+
+    def first_use(self, name, ending=r"\b"):
+        """The path, line and character of the first in `file` that is indented, and not in a comment."""
+        use = re.compile(rf"\s[^/*]*?\b({re.escape(name)}){ending}")
         for number, line in enumerate(read_source(self.path).split("\n")):
-            if found := call.match(line):
+            if found := use.match(line):
                 return self.path, number, found.start(1)
-        raise SystemExit(f"{self.path} has no indented call of {name}")
+        raise SystemExit(f"{self.path} has no indented use of {name}")
 
     def extra_uses(self, count):
         return "".join(f"void probe{number}({self.use_parameters}) {{ {self.use} }}\n" for number in range(count))
@@ -67,7 +71,15 @@ def packaged(name, fetch, **fields):
     return Corpus(name, HOME / name, HOME / f"{name}.json", fetch=fetch, **fields)
 
 
-GIT = packaged("git", debian.fetch_git, file="commit.c", rare="lookup_tree", common="die", use="lookup_tree(0, 0);")
+GIT = packaged(
+    "git",
+    debian.fetch_git,
+    file="commit.c",
+    rare="lookup_tree",
+    common="die",
+    use="lookup_tree(0, 0);",
+    most_used="NULL",
+)
 LINUX = packaged(
     "linux",
     debian.fetch_linux,
@@ -76,6 +88,7 @@ LINUX = packaged(
     common="mutex_unlock",
     use="exit_files(0);",
     unit_pattern=r"^(kernel|mm|fs/ext4)/",
+    most_used="u32",
 )
 LLVM = packaged(
     "llvm",
@@ -86,6 +99,7 @@ LLVM = packaged(
     use="computeAndAddLiveIns(R, B);",
     use_parameters="LivePhysRegs &R, MachineBasicBlock &B",
     unit_pattern=r"/lib/(Target/AArch64|CodeGen/GlobalISel)/|PPCMIPeephole",
+    most_used="AArch64",
 )
 LINUX_ALL = replace(LINUX, name="linux-all", unit_pattern="")
 LLVM_ALL = replace(LLVM, name="llvm-all", unit_pattern=r"\.c(pp)?$")

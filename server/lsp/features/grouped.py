@@ -50,7 +50,6 @@ def _section(request: Request, section: Section) -> Json:
 
 
 def _file(request: Request, file: FileUses) -> Json:
-    request.view.checkpoint()
     groups = [_group(request, file.path, group) for group in file.groups]
     request.view.forget_text(file.path)
     count = sum(len(group.rows) for group in file.groups)
@@ -63,6 +62,7 @@ def _file(request: Request, file: FileUses) -> Json:
 
 
 def _group(request: Request, path: str, group: Group) -> Json:
+    request.view.checkpoint()
     declaration = group.declaration
     return {
         "name": declaration.qualified if declaration else "",
