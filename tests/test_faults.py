@@ -47,6 +47,15 @@ def test_a_fault_costs_its_unit_until_an_input_changes(project, text, limit, rea
     assert "bad.c" in project.output("refs", "api", "--format", "vimgrep")
 
 
+def test_an_error_in_a_callback_from_clang_fails_the_unit_and_drops_no_use_unnoticed(project):
+    fault = "from xrefd.index.clang import events; events._pack_use = None"
+    inject(
+        project.create({"a.c": "int n;\nint f(void) { return n; }\n"}),
+        f"import sys\nif '-P' in sys.orig_argv: {fault}\n",
+    )
+    assert "1 failed" in project.run("index").stdout
+
+
 def test_a_failure_is_tried_again_under_higher_limits(project):
     project.create({"bad.c": CRASH}).output("index")
     assert status(project, XREFD_UNIT_SECONDS="100")["outstanding"] == 0

@@ -324,3 +324,24 @@ def test_a_unit_with_a_macro_of_its_own_shares_the_headers_that_ignore_it(layers
     user = '#include "base.h"\n' + USER
     files = {"base.h": "#pragma once\nvoid base(void);\n", **{f"{name}.c": user.format(name=name) for name in "ab"}}
     assert layers({**files, "odd.c": "#define SPECIAL\n" + user.format(name="odd")}) == 1
+
+
+def test_what_a_system_header_offers_is_never_judged_by_one_unit(project):
+    start = '#include "first.h"\n#include <offers.h>\n'
+    files = {
+        "system/offers.h": "#pragma once\n#ifdef WANTED\n#define EXTRA\n#endif\n",
+        "first.h": "#pragma once\n#define WANTED\n",
+        **{f"{name}.c": "#include <offers.h>\n" for name in "abcd"},
+        "larger.c": start + "// The larger source is parsed first, and makes no use of the offer.\n",
+        "user.c": start + "#ifdef EXTRA\nint extra;\n#endif\n",
+    }
+    project.create(files, *(f"cc -isystem system {name}" for name in files if name.endswith(".c")))
+    assert_layers_change_nothing(project)
+
+
+def test_units_that_need_one_system_header_first_get_layers_of_their_own(project):
+    starts = {"plain": "", "one": "#include <fcntl.h>\n", "other": "#include <sys/file.h>\n"}
+    files = {f"{name}{n}.c": start + '#include "compat.h"\n' for name, start in starts.items() for n in range(3)}
+    project.create({"compat.h": "#pragma once\n#ifndef O_DIRECTORY\n#define O_DIRECTORY 0\n#endif\n", **files})
+    assert_layers_change_nothing(project)
+    assert sum(not layer_count(project, name) for name in files) == 1  # whose plain parse showed the fault

@@ -3,7 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from functools import lru_cache
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from xrefd.index.commands.command import Command
@@ -13,6 +14,7 @@ from xrefd.index.layers.scan import Header, Scanner
 from xrefd.index.layers.search import HeaderName
 from xrefd.index.layers.settings import final_flags, flag_as_source, meaning, string_flags
 
+_MOST_LEADERS = 8
 _MOST_STRAGGLERS = 2  # units with a macro of their own, who are too few for layers of their own
 # System headers are not scanned. They look at reserved names, such as _GNU_SOURCE, and at NDEBUG.
 _FEATURE = re.compile(rb"NDEBUG$|_(?!_)|__STDC")
@@ -32,20 +34,25 @@ class Group(NamedTuple):
     prelude: bytes
 
 
-def scan_unit(scanner: Scanner, conditions: Conditions, command: Command, number: int = 0) -> Unit:
-    source = start_of(command.file)
-    preamble = read_preamble(source, conditions)
-    headers = scanner.reached(command, conditions, _forced(command) + preamble.includes)
-    if configuration := next((each for each in _leaders(headers) if each.is_configuration), None):
+def configured_preamble(scanner: Scanner, conditions: Conditions, command: Command) -> tuple[Preamble, Conditions]:
+    """Under the conditions that hold once the unit has read its config.h, if it starts with one."""
+    preamble = read_preamble(start_of(command.file), conditions)
+    first = scanner.reached(command, conditions, _forced(command) + preamble.includes, _MOST_LEADERS)
+    if configuration := next((each for each in _leaders(first) if each.is_configuration), None):
         conditions = configuration.settle(conditions)
-        preamble = read_preamble(source, conditions)
-        headers = scanner.reached(command, conditions, _forced(command) + preamble.includes)
+        preamble = read_preamble(preamble.source, conditions)
+    return preamble, conditions
+
+
+def scan_unit(scanner: Scanner, conditions: Conditions, command: Command, number: int = 0) -> Unit:
+    preamble, conditions = configured_preamble(scanner, conditions, command)
+    headers = scanner.reached(command, conditions, _forced(command) + preamble.includes)
     for count, macro in preamble.interruptions:
         # What follows a #define that headers look at is this unit's own.
         if macro and count < len(preamble.includes) and (_is_first_feature(count, macro) or _readers({macro}, headers)):
             headers = scanner.reached(command, conditions, _forced(command) + preamble.includes[:count])
             break
-    return Unit(number, command, preamble, headers if command.forced else _with_first_once(headers))
+    return Unit(number, command, preamble, _with_first_once(headers) if _may_import(command) else headers)
 
 
 def _forced(command: Command) -> list[HeaderName]:
@@ -58,7 +65,12 @@ def _is_first_feature(count: int, macro: bytes) -> bool:
 
 def _leaders(headers: dict[Header, str]) -> Iterator[Header]:
     """Those that are entered before any of the system's."""
-    return takewhile(lambda header: header.source is not None, headers)
+    return takewhile(lambda header: header.source is not None, islice(headers, _MOST_LEADERS))
+
+
+def _may_import(command: Command) -> bool:
+    """To Microsoft's compiler, #import means something else."""
+    return not command.forced and not any("msvc" in each or "ms-compatibility" in each for each in command.options)
 
 
 def _with_first_once(headers: dict[Header, str]) -> dict[Header, str]:
@@ -93,10 +105,8 @@ def compatible_groups(units: list[Unit]) -> Iterator[Group]:
 
 def _settings(unit: Unit) -> dict[bytes, bytes]:
     """What each macro is set to before the first #include. Undefined ones are left out."""
-    strings, found = string_flags(unit.command.macros), dict[bytes, bytes]()
-    for name, flag in final_flags(unit.command.macros).items():
-        source = flag_as_source(flag)
-        found.update((name, meaning(source, macro, strings)) for macro in source.macros.values())
+    strings = string_flags(unit.command.macros)
+    found = dict(each for flag in final_flags(unit.command.macros).values() for each in _flag_setting(flag, strings))
     source = unit.preamble.source
     macros = {macro.directive: macro for macro in source.macros.values()} if unit.preamble.prelude else {}
     for directive in unit.preamble.prelude:
@@ -106,6 +116,12 @@ def _settings(unit: Unit) -> dict[bytes, bytes]:
     if leader := next((each for each in _leaders(unit.headers) if each.sets_features or each.is_imported), None):
         found[_LEADER] = b"%d" % id(leader)
     return found
+
+
+@lru_cache(1 << 10)
+def _flag_setting(flag: str, strings: frozenset[bytes]) -> list[tuple[bytes, bytes]]:
+    source = flag_as_source(flag)
+    return [(macro.name, meaning(source, macro, strings)) for macro in source.macros.values()]
 
 
 def _readers(names: set[bytes], headers: Iterable[Header]) -> dict[bytes, set[Header]]:

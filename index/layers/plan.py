@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from xrefd.index.commands.command import Command
 from xrefd.index.layers.conditions import Conditions
-from xrefd.index.layers.groups import Group, compatible_groups, scan_unit
+from xrefd.index.layers.groups import Group, compatible_groups, configured_preamble, scan_unit
 from xrefd.index.layers.layer import Layer, Plan, Root
 from xrefd.index.layers.scan import Header, Scanner
 from xrefd.index.layers.settings import final_flags
@@ -49,13 +49,13 @@ def plan_preamble(command: Command, predefined: Predefined) -> tuple[Layer, byte
 
     With it come the text that it stands for, and the text from there to the last #include ahead of all code.
     """
-    scanner = Scanner()
-    unit = scan_unit(scanner, _conditions([command], predefined), command)
-    preamble, taken = unit.preamble, list[tuple[Header, str]]()
+    scanner, taken = Scanner(), list[tuple[Header, str]]()
+    preamble, conditions = configured_preamble(scanner, _conditions([command], predefined), command)
     count = min((count for count, _ in preamble.interruptions), default=None)
     for name in preamble.includes[:count]:
         header, spelling = next(iter(scanner.resolve(command, command.file, [name])), (None, ""))
-        header = header.once if header and not taken and header.once in unit.headers else header
+        if header and not (header.guarded or taken) and header.once in scan_unit(scanner, conditions, command).headers:
+            header = header.once
         if header is None or not header.guarded:
             break
         taken.append((header, spelling))

@@ -111,11 +111,13 @@ class Scanner:
         self._resolver = Resolver()
         self._headers: dict[str, Header] = {}
 
-    def reached(self, command: Command, conditions: Conditions, names: list[HeaderName]) -> dict[Header, str]:
+    def reached(
+        self, command: Command, conditions: Conditions, names: list[HeaderName], most: int = 1 << 30
+    ) -> dict[Header, str]:
         """The headers that these includes surely bring in, in order, each with a spelling that works anywhere."""
         found: dict[Header, str] = {}
         pending, key = self.resolve(command, command.file, names)[::-1], (command.search, conditions)
-        while pending:
+        while pending and len(found) < most:
             header, spelling = pending.pop()
             if header not in found:
                 found[header] = spelling

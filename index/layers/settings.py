@@ -23,6 +23,7 @@ def flag_as_source(flag: str) -> Source:
     return Source("", encode(line))
 
 
+@lru_cache(8)
 def string_flags(macros: tuple[str, ...]) -> frozenset[bytes]:
     """The names that -D sets to a string literal."""
     return frozenset(name for name, flag in final_flags(macros).items() if re.fullmatch(r'[^=]*="[^"]*"', flag))

@@ -10,7 +10,7 @@ from xrefd.index.source import Source
 from xrefd.index.stamps import Stamp, is_settled, stamp_of
 from xrefd.index.store.entries import UnitKey
 from xrefd.index.store.record import Record
-from xrefd.index.store.snapshot import Snapshot
+from xrefd.index.store.snapshot import Loaded, Snapshot
 
 T = TypeVar("T")
 
@@ -24,6 +24,7 @@ class Memory:
     """Answers that hold for as long as the store and the open buffers stay as they are."""
 
     def __init__(self) -> None:
+        self.records = Loaded()
         self.declarations: dict[Symbol, list[Declaration]] = {}
         self.readings: dict[str, list[Record]] = {}
         self.wide_lines: dict[str, dict[int, bytes]] = {}

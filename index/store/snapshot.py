@@ -53,6 +53,12 @@ def _is_in_runs(number: RecordNumber, runs: bytes) -> bool:
     return bool(bisect_right(memoryview(runs).cast("I"), number) & 1)
 
 
+class Loaded(dict[RecordNumber, Record]):
+    """Records never change, so these can serve later snapshots of the same store."""
+
+    size = 0  # in bytes
+
+
 class Snapshot:
     def __init__(
         self, transaction: "lmdb.Transaction[bytes]", tables: dict[str, Any], anchors: Anchors, checked: set[int]
@@ -60,7 +66,7 @@ class Snapshot:
         self.anchors = anchors
         self._transaction, self._tables = transaction, tables
         self._checked = checked  # the records whose digests this process has verified
-        self._records: dict[RecordNumber, Record] = {}
+        self.loaded = Loaded()
         self._extra: dict[RecordNumber, Record] = {}
         self._hidden: set[bytes] = set()
 
@@ -109,13 +115,14 @@ class Snapshot:
         return value[8:]
 
     def _load(self, numbers: Iterable[RecordNumber]) -> dict[RecordNumber, Record]:
-        found, loaded = {}, self._records
+        found, loaded = {}, self.loaded
         for number in numbers:
             record = loaded.get(number)
             if record is None:
                 if (data := self.stored(number)) is None:
                     raise DamagedIndex(f"record {number} is missing")
                 record = loaded[number] = decode_record(data)
+                loaded.size += len(data)
             if record.raw_path not in self._hidden:
                 found[number] = record
         return found

@@ -76,12 +76,19 @@ def _serve_or_exit(connection: Connection, anchors: Anchors) -> None:
         os._exit(1)
 
 
+def _abort(error: "sys.UnraisableHookArgs") -> None:
+    """An exception in a callback from libclang goes nowhere, and would leave uses out of the record."""
+    sys.__unraisablehook__(error)
+    os.abort()
+
+
 def main(socket: int, megabytes: int, anchors: Anchors) -> None:
     scratch = os.getcwd()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     _, most = resource.getrlimit(resource.RLIMIT_DATA)
     limit = (megabytes << 20) + _STACK_BYTES
     resource.setrlimit(resource.RLIMIT_DATA, (limit if most == resource.RLIM_INFINITY else min(limit, most), most))
+    sys.unraisablehook = _abort
     sys.setrecursionlimit(20_000)
     threading.stack_size(_STACK_BYTES)
     threading.Thread(target=_serve_or_exit, args=(Connection(socket), anchors), daemon=True).start()

@@ -1,9 +1,11 @@
 """Makes the language server, and runs it on standard input and output."""
 
 import asyncio
+import fcntl
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import cattrs
@@ -25,6 +27,9 @@ class Server(JsonRPCServer):
     def report_server_error(self, error: Exception, source: Any) -> None:
         if not isinstance(error, JsonRpcException) or error.code == types.ErrorCodes.InternalError:
             print(f"xrefd: {error}\n{getattr(error, 'data', '') or ''}", file=sys.stderr)
+
+
+_PIPE_BYTES = 1 << 20  # so that a large answer need not wait for the editor at every 64 kB
 
 
 def make_server(databases: list[str], jobs: int) -> tuple[Server, Session]:
@@ -64,6 +69,8 @@ async def run(databases: list[str], jobs: int) -> int:
     server, session = make_server(databases, jobs)
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, session.ended.set)
+    with suppress(OSError, AttributeError):  # only Linux has this, and only for a pipe
+        fcntl.fcntl(sys.stdout.fileno(), fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
     server.protocol.set_writer(StdoutWriter(sys.stdout.buffer))
     stream = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
     listening = asyncio.create_task(server.protocol.listen(stream))

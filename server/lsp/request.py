@@ -7,7 +7,7 @@ from lsprotocol.types import SymbolKind
 from msgspec import Struct
 
 from xrefd.index.commands.root import is_within
-from xrefd.index.model import KIND_MASK, Declaration, Kind, Symbol, Trait
+from xrefd.index.model import KIND_MASK, Declaration, Kind, Span, Symbol, Trait
 from xrefd.index.query.symbols import Target, declarations_of, with_twins
 from xrefd.index.query.targets import target_at
 from xrefd.index.query.view import View
@@ -36,12 +36,13 @@ _SYMBOL_KINDS: dict[int, SymbolKind] = {
     Kind.FILE: SymbolKind.File,
     Kind.TEMPLATE_PARAMETER: SymbolKind.TypeParameter,
 }
+_KIND_NUMBERS = [_SYMBOL_KINDS.get(kind, SymbolKind.Variable).value for kind in range(KIND_MASK + 1)]  # enums are slow
 
 
 def symbol_kind(declaration: Declaration) -> int:
     if declaration.traits & (Trait.STRUCT | Trait.UNION):
-        return SymbolKind.Struct
-    return _SYMBOL_KINDS.get(declaration.symbol & KIND_MASK, SymbolKind.Variable)
+        return SymbolKind.Struct.value
+    return _KIND_NUMBERS[declaration.symbol & KIND_MASK]
 
 
 class _Point(Struct, gc=False):
@@ -54,6 +55,18 @@ class Range(Struct, gc=False):
 
     start: _Point
     end: _Point
+
+
+class Item(Struct, gc=False, rename="camel"):
+    """Of a call or type hierarchy."""
+
+    name: str
+    kind: int
+    detail: str
+    uri: str
+    data: str
+    range: Range
+    selection_range: Range
 
 
 class Client:
@@ -109,10 +122,12 @@ class Request:
             "range": self.range(declaration.path, declaration.name_span),
         }
 
-    def ranges(self, declaration: Declaration) -> Json:
-        name, extent = declaration.name_span, declaration.extent
-        whole = min(name[:2], extent[:2]) + max(name[2:], extent[2:])
-        return {"range": self.range(declaration.path, whole), "selectionRange": self.range(declaration.path, name)}
+    def ranges(self, declaration: Declaration) -> tuple[Range, Range]:
+        """All of it, and its name."""
+        name, whole = declaration.name_span, declaration.extent
+        if name < whole or name[2:] > whole[2:]:  # a macro can put the name elsewhere
+            whole = Span(*min(name[:2], whole[:2]), *max(name[2:], whole[2:]))
+        return self.range(declaration.path, whole), self.range(declaration.path, name)
 
     def short_path(self, path: str) -> str:
         if path not in self._short_paths:
@@ -120,17 +135,12 @@ class Request:
             self._short_paths[path] = printable(path[len(root) :].lstrip(os.sep) if root else path)
         return self._short_paths[path]
 
-    def item(self, declaration: Declaration, note: str = "") -> Json:
-        """For a call or type hierarchy."""
-        return {
-            "name": printable(declaration.qualified),
-            "kind": symbol_kind(declaration),
-            "detail": self.short_path(declaration.path) + note,
-            "uri": self.client.uris.of(declaration.path),
-            "data": handle_of([declaration.symbol]),
-            **self.ranges(declaration),
-        }
+    def item(self, declaration: Declaration, note: str = "") -> Item:
+        path = declaration.path
+        name, detail = printable(declaration.qualified), self.short_path(path) + note
+        uri, handle = self.client.uris.of(path), handle_of([declaration.symbol])
+        return Item(name, symbol_kind(declaration), detail, uri, handle, *self.ranges(declaration))
 
 
 def handle_of(symbols: list[Symbol] | tuple[Symbol, ...]) -> str:
-    return " ".join(f"{symbol:x}" for symbol in symbols)
+    return " ".join(map("{:x}".format, symbols))

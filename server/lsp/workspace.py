@@ -18,13 +18,14 @@ from xrefd.index.stamps import content_now, stamp_of
 from xrefd.index.store.database import DamagedIndex
 from xrefd.index.store.entries import Part
 from xrefd.index.store.record import Record
+from xrefd.index.store.snapshot import Loaded
 from xrefd.index.store.store import Store
 from xrefd.index.update.updater import Listener, Updater
 from xrefd.server.lsp.buffers import Buffer
 
 _TYPING_PAUSE_SECONDS = 0.3
 _MOST_WAIT_SECONDS = 60  # for a parse; after that a request is answered from what the index has
-_MOST_REMEMBERED = 10_000
+_MOST_REMEMBERED, _MOST_RECORD_BYTES = 10_000, 12 << 20
 
 
 def _call_on(loop: asyncio.AbstractEventLoop, receiver: Callable[[list[Part]], None], parts: list[Part]) -> None:
@@ -136,7 +137,12 @@ class Workspace:
             index.lay_over(self._overlay)
             view = View(index, {path: buffer.source for path, buffer in self.buffers.items()}, self._memory)
             view.checkpoint = checkpoint
-            yield view
+            index.loaded = self._memory.records
+            try:
+                yield view
+            finally:
+                if index.loaded.size > _MOST_RECORD_BYTES:
+                    self._memory.records = Loaded()
 
     @property
     def names(self) -> Names:

@@ -10,7 +10,7 @@ from xrefd.index.query.symbols import Target
 from xrefd.index.query.targets import target_named
 from xrefd.server.lsp import params
 from xrefd.server.lsp.protocol import failure
-from xrefd.server.lsp.request import Json, Request
+from xrefd.server.lsp.request import Item, Json, Request
 from xrefd.server.text import printable
 
 
@@ -23,7 +23,7 @@ def _target_of(request: Request, item: params.Item) -> Target | None:
     return request.target_of_handle(item.data) if item.data else request.target(item.selection_range.start)
 
 
-def prepare_calls(request: Request, asked: params.AtPosition) -> list[Json] | None:
+def prepare_calls(request: Request, asked: params.AtPosition) -> list[Item] | None:
     found = {d.symbol: d for d in reversed(_declarations_at(request, asked)) if is_callable(request.view, d)}
     return [request.item(declaration) for declaration in reversed(found.values())] or None
 
@@ -45,21 +45,21 @@ def outgoing_calls(request: Request, asked: params.OfItem) -> list[Json]:
     return [_call(request, "to", call) for call in seen_from(request.view, request.path, calls)]
 
 
-def prepare_types(request: Request, asked: params.AtPosition) -> list[Json] | None:
+def prepare_types(request: Request, asked: params.AtPosition) -> list[Item] | None:
     return [request.item(d) for d in _declarations_at(request, asked) if d.kind == Kind.CLASS] or None
 
 
-def _related_types(request: Request, item: params.Item, *, as_subject: bool) -> list[Json]:
+def _related_types(request: Request, item: params.Item, *, as_subject: bool) -> list[Item]:
     target = _target_of(request, item)
     found = find_neighbours(request.view, target, Relation.DERIVES_FROM, as_subject=as_subject) if target else []
     return list(map(request.item, found))
 
 
-def supertypes(request: Request, asked: params.OfItem) -> list[Json]:
+def supertypes(request: Request, asked: params.OfItem) -> list[Item]:
     return _related_types(request, asked.item, as_subject=True)
 
 
-def subtypes(request: Request, asked: params.OfItem) -> list[Json]:
+def subtypes(request: Request, asked: params.OfItem) -> list[Item]:
     return _related_types(request, asked.item, as_subject=False)
 
 

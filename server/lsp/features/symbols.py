@@ -37,7 +37,9 @@ def document_symbols(request: Request, _: params.InDocument) -> list[Json]:
         declaration = entry.declaration
         children = [symbol(child, declaration.qualified + "::") for child in entry.children]
         name = declaration.qualified.removeprefix(around)
-        return {"name": name, "kind": symbol_kind(declaration), **request.ranges(declaration), "children": children}
+        whole, selection = request.ranges(declaration)
+        kind = symbol_kind(declaration)
+        return {"name": name, "kind": kind, "range": whole, "selectionRange": selection, "children": children}
 
     return [symbol(entry, "") for entry in outline(request.view, request.path)]
 
