@@ -271,8 +271,11 @@ class TestOneRecordForAHeader:
         assert layers(files, suffix=".cpp") == 1
 
 
-def test_system_headers_that_offer_the_same_definition(layers, project):
-    offer = "#ifndef HAS_ID\ntypedef unsigned id;\n#define HAS_ID\n#endif\n"
+@pytest.mark.parametrize(
+    "typedef", ["typedef unsigned id;", "#ifdef WIDE\ntypedef long id;\n#else\ntypedef unsigned id;\n#endif"]
+)
+def test_system_headers_that_offer_the_same_definition(layers, project, typedef):
+    offer = f"#ifndef HAS_ID\n{typedef}\n#define HAS_ID\n#endif\n"
     files = {
         "system/first.h": f"#pragma once\n{offer}",
         "system/second.h": f"#pragma once\n{offer}",
@@ -280,7 +283,9 @@ def test_system_headers_that_offer_the_same_definition(layers, project):
         "odd.c": "#include <first.h>\n" + USER.format(name="odd"),
     }
     assert layers(files, "-isystem system", "-isystem system") == 1
-    assert len(project.output("def", "id", "--format", "vimgrep").splitlines()) == 1
+    [definition] = project.output("def", "id", "--format", "vimgrep").splitlines()
+    assert "first.h" in definition
+    assert "unsigned" in definition
 
 
 class TestConfiguration:
@@ -344,4 +349,4 @@ def test_units_that_need_one_system_header_first_get_layers_of_their_own(project
     files = {f"{name}{n}.c": start + '#include "compat.h"\n' for name, start in starts.items() for n in range(3)}
     project.create({"compat.h": "#pragma once\n#ifndef O_DIRECTORY\n#define O_DIRECTORY 0\n#endif\n", **files})
     assert_layers_change_nothing(project)
-    assert sum(not layer_count(project, name) for name in files) == 1  # whose plain parse showed the fault
+    assert all(layer_count(project, name) for name in files)

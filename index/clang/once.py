@@ -18,7 +18,8 @@ from xrefd.index.source import Directive, Source, once_per_source
 
 _ABSENT = re.compile(rb"(?:^ifndef|!\s*defined)[\s(]*(\w+)")
 _TYPEDEF = re.compile(rb"typedef\s[\w\s*]*?\b(\w+)(?=\s*;)")
-_MOST_BYTES = 400  # a longer block is a header's guard, or stands in for a whole other header
+_GUARD = re.compile(rb"_[A-Z_]+_H")  # unistd.h defines SEEK_SET unless stdio.h was there first
+_MOST_BYTES = 300  # of code. A longer block is a header's guard, or stands in for a whole other header
 
 
 def add_offers(draft: Draft) -> None:
@@ -32,26 +33,27 @@ def add_offers(draft: Draft) -> None:
 @once_per_source
 def _offers(source: Source) -> list[tuple[Directive, Found]]:
     offers, by_directive = [], {macro.directive: macro for macro in source.macros.values()}
-    for opening, closing, defines in _plain_blocks(source.directives):
-        condition = source.code[opening.start + 1 : opening.end].lstrip()
-        if closing.start - opening.end < _MOST_BYTES and (absent := _ABSENT.findall(condition)):
+    for opening, closing, defines in _short_blocks(source):
+        if absent := _ABSENT.findall(source.code[opening.start + 1 : opening.end].lstrip()):
             macros = [by_directive[each] for each in defines if each in by_directive]
-            if any(macro.name in absent for macro in macros):
+            if any(macro.name in absent for macro in macros) or any(map(_GUARD.fullmatch, absent)):
                 found = [macro_definition(source, macro, system=True) for macro in macros]
                 offers += [(opening, each) for each in (*found, *_typedefs(source, opening.end, closing.start))]
     return offers
 
 
-def _plain_blocks(directives: list[Directive]) -> Iterator[tuple[Directive, Directive, list[Directive]]]:
-    """Each #if and #endif that have no directive but #define between them."""
-    opening, defines = None, list[Directive]()
-    for directive in directives:
-        if directive.keyword == b"define":
-            defines.append(directive)
-            continue
-        if opening and defines and directive.keyword == b"endif":
-            yield opening, directive, defines
-        opening, defines = directive if directive.keyword in (b"if", b"ifndef") else None, []
+def _short_blocks(source: Source) -> Iterator[tuple[Directive, Directive, list[Directive]]]:
+    """Each #if and #endif with little between them and no #else of their own, and the #define lines in there."""
+    directives, opened = source.directives, list[int | None]()
+    for number, directive in enumerate(directives):
+        if directive.keyword.startswith(b"if"):
+            opened.append(number)
+        elif directive.keyword.startswith(b"el") and opened:
+            opened[-1] = None
+        elif directive.keyword == b"endif" and opened and (first := opened.pop()) is not None:
+            opening = directives[first]
+            if source.rank(directive.start) - source.rank(opening.end) < _MOST_BYTES:
+                yield opening, directive, [each for each in directives[first:number] if each.keyword == b"define"]
 
 
 def _typedefs(source: Source, start: int, end: int) -> Iterator[Found]:

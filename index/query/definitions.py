@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from xrefd.index.model import KIND_MASK, TYPES, VARIABLES, Declaration, Kind, Relation, Role, Symbol, Trait
-from xrefd.index.query.symbols import Target, declarations_of, linked, transitively_linked
+from xrefd.index.model import KIND_MASK, TYPES, VARIABLES, Declaration, Kind, Relation, Role, Symbol
+from xrefd.index.query.symbols import Target, declarations_of, linked, one_offer, transitively_linked
 from xrefd.index.query.view import View
 
 
@@ -69,15 +69,10 @@ def _definitions(view: View, symbols: Iterable[Symbol], target: Target) -> list[
     found: list[Declaration] = []
     for symbol in symbols:
         own = _all(view, [symbol], target, definitions=True) or _all(view, [symbol], target, definitions=False)
-        found += _one_offer(_in_own_unit(view, own, target, same_file_first=True))
+        found += one_offer(view, _in_own_unit(view, own, target, same_file_first=True))
     # One configuration may define what another only declares.
     defined = {declaration.qualified for declaration in found if declaration.is_definition}
     return _unique(d for d in found if d.is_definition or d.qualified not in defined or not target.span)
-
-
-def _one_offer(found: list[Declaration]) -> list[Declaration]:
-    """System headers repeat a definition, or have a fallback for it."""
-    return [d for d in found if not d.traits & Trait.OFFERED] or _unique(found)[:1]
 
 
 def _in_own_unit(view: View, found: list[Declaration], target: Target, *, same_file_first: bool) -> list[Declaration]:

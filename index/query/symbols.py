@@ -64,7 +64,23 @@ def _local(view: View, record: Record, symbol: Symbol) -> Iterable[Declaration]:
 def best_declaration(view: View, symbol: Symbol, path: str | None = None) -> Declaration | None:
     """A definition if there is one, and of several the one in `path`."""
     found = declarations_of(view, symbol, path)
-    return min(found, key=lambda d: (not d.traits & Trait.DEFINITION, d.path != path), default=None)
+    found = one_offer(view, [each for each in found if each.is_definition]) or found
+    return min(found, key=lambda each: each.path != path, default=None)
+
+
+def one_offer(view: View, found: list[Declaration]) -> list[Declaration]:
+    """System headers repeat a definition, or have a fallback for it. The first stands for those that read alike."""
+    if firm := [each for each in found if not each.traits & Trait.OFFERED]:
+        return firm
+    offers = sorted(found, key=lambda each: (each.path, each.name_span))
+    texts = [view.line(each.path, each.name_span.line).replace("#", "").split() for each in offers]
+    taken = [text for each, text in zip(offers, texts, strict=True) if _is_compiled(view, each)]
+    return [each for each, text in zip(offers, texts, strict=True) if text in taken or not taken][:1]
+
+
+def _is_compiled(view: View, declaration: Declaration) -> bool:
+    line = declaration.name_span.line
+    return not all(any(a <= line < b for a, b in record.inactive) for record in view.readings(declaration.path))
 
 
 def with_twins(view: View, symbols: Iterable[Symbol]) -> tuple[Symbol, ...]:
