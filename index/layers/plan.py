@@ -16,7 +16,7 @@ from xrefd.index.layers.tree import Branch, Costs, arrange
 
 # Measured on LLVM, git and Linux.
 _BUILD_FACTOR, _BENEATH_FACTOR, _LAYER_BYTES, _LOOKUP_BYTES = 1.3, 0.03, 25_000, 2_000
-_TABLE_PARTS = 8
+_TABLE_PARTS = 8  # an #include of a table such as Dwarf.def takes about this fraction of it
 _BITS = 12_000  # for all headers of a group together
 
 Predefined: TypeAlias = Callable[[Command], set[bytes]]  # the macros that a unit has before its first line

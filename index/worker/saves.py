@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from xrefd.index.clang.parse import predefined_macros
+from xrefd.index.clang.parse import ParseError, predefined_macros
 from xrefd.index.layers.layer import Layer, Trace, Visit
 from xrefd.index.layers.plan import plan_preamble
 from xrefd.index.layers.preamble import set_by
@@ -90,7 +90,7 @@ class OpenFiles:
 
     def _rehearse(self, job: jobs.SketchJob) -> None:
         """So that the first save finds all that later ones do."""
-        with suppress(NoSketch):
+        with suppress(NoSketch, ParseError):
             if last := self._last_parses.get(job.preamble):
                 self._sketch(job, Source(last.source.path, last.source.data + b"\n", last.source.portable_path))
 
