@@ -15,8 +15,8 @@ from xrefd.index.layers.settings import final_flags
 from xrefd.index.layers.tree import Branch, Costs, arrange
 
 # Measured on LLVM, git and Linux.
-_BUILD_FACTOR, _BENEATH_FACTOR, _LAYER_BYTES, _LOOKUP_BYTES = 1.3, 0.03, 25_000, 2_000
-_TABLE_PARTS = 8  # an #include of a table such as Dwarf.def takes about this fraction of it
+_BUILD_FACTOR, _BENEATH_FACTOR, _LAYER_BYTES = 1.3, 0.03, 25_000
+_C_LOOKUP_BYTES, _CPP_LOOKUP_BYTES = 2_000, 6_000
 _BITS = 12_000  # for all headers of a group together
 
 Predefined: TypeAlias = Callable[[Command], set[bytes]]  # the macros that a unit has before its first line
@@ -71,22 +71,18 @@ def _roots(headers: Iterable[tuple[Header, str]]) -> list[Root]:
     return [Root(spelling, header.is_imported) for header, spelling in headers]
 
 
-def _shared_size(header: Header) -> int:
-    """A file without a guard is shared only through a header that includes it, and that takes just a part of it."""
-    tables = (each.size for each in header.included() if not each.guarded and each.source)
-    return header.size + sum(tables) // _TABLE_PARTS if header.guarded else 0
-
-
 def _add_layers(plan: Plan, group: Group, always: bool) -> None:
     units, macros, prelude = group
     counts = Counter(header for unit in units for header in unit.headers)
-    sizes = {header: _shared_size(header) for header, count in counts.items() if count > 1}
+    # Each reader of a header without a guard takes its own part of it.
+    sizes = {header: header.size if header.guarded else 0 for header, count in counts.items() if count > 1}
     bytes_per_bit, bits, used = max(sum(sizes.values()) // _BITS, 64), {}, 0
     for header, size in sizes.items():
         width = size // bytes_per_bit + header.guarded
         bits[header] = (1 << width) - 1 << used
         used += width
-    measured = Costs(_BUILD_FACTOR, _BENEATH_FACTOR, _LAYER_BYTES / bytes_per_bit, _LOOKUP_BYTES / bytes_per_bit)
+    lookup = _C_LOOKUP_BYTES if units[0].command.language == "c" else _CPP_LOOKUP_BYTES
+    measured = Costs(_BUILD_FACTOR, _BENEATH_FACTOR, _LAYER_BYTES / bytes_per_bit, lookup / bytes_per_bit)
     costs = Costs(1, 0, 0, 0) if always else measured
 
     def add(branch: Branch, parent: int | None, beneath: int) -> None:
