@@ -350,3 +350,10 @@ def test_units_that_need_one_system_header_first_get_layers_of_their_own(project
     project.create({"compat.h": "#pragma once\n#ifndef O_DIRECTORY\n#define O_DIRECTORY 0\n#endif\n", **files})
     assert_layers_change_nothing(project)
     assert all(layer_count(project, name) for name in files)
+
+
+def test_a_name_that_is_spelled_with_its_digits_keeps_them_beside_a_counter(project):
+    kinds = "#define KINDS X(TCP) X(TCP6)\n#define X(name) name,\nenum { KINDS };\n#undef X\n"
+    project.create({"kinds.h": kinds, "a.c": '#include "kinds.h"\n#define X(name) __COUNTER__\nint six = TCP6;\n'})
+    assert "a.c:3" in project.output("refs", "TCP6", "--format", "vimgrep")
+    assert "a.c:3" not in project.output("refs", "TCP", "--format", "vimgrep")

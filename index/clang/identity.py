@@ -183,7 +183,10 @@ class Entities(dict[Node, Entity]):
         """The value of __COUNTER__ depends on everything that the unit read earlier."""
         inclusion, offset = self._inclusions.locate_cursor(cursor)
         written = IDENTIFIER.match(inclusion.source.data, offset)
-        return written is not None and written[0] != name and self._is_counter_macro(written[0])
+        if written is None or written[0] == name or not self._is_counter_macro(written[0]):
+            return False
+        spelling, start = self._inclusions.spelled(c.raw_location(cursor))
+        return not spelling.startswith(name, start)  # a number can only have been pasted on
 
     @staticmethod
     def _name(cursor: Cursor, kind: Kind | None) -> bytes:

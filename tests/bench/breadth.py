@@ -139,7 +139,7 @@ def time_requests(corpus):
         time_symbol(requests, corpus.rare, rare)
         time_symbol(requests, corpus.common, corpus.first_call(corpus.common))
         if corpus.most_used:
-            time_most_used(requests, corpus.most_used, corpus.first_use(corpus.most_used))
+            time_most_used(requests, corpus.most_used[1], corpus.first_use(*corpus.most_used))
         time_typing(requests, corpus.rare)
         time_type_hierarchy(requests)
         time_largest_file(requests, corpus)

@@ -23,7 +23,7 @@ class Corpus:
     use: str  # a statement that uses `rare` once
     use_parameters: str = "void"
     unit_pattern: str = ""  # selects from `all_commands`, by path
-    most_used: str = ""  # the name with the most uses in the index; `file` has it
+    most_used: tuple[str, str] | None = None  # a source file, and in it the name with the most uses in the index
     fetch: Callable[[Path], list] | None = None
 
     @property
@@ -49,15 +49,16 @@ class Corpus:
             self.commands.write_text(text)
 
     def first_call(self, name):
-        return self.first_use(name, r"\(")
+        return self.first_use(self.file, name, r"\(")
 
-    def first_use(self, name, ending=r"\b"):
+    def first_use(self, file, name, ending=r"\b"):
         """The path, line and character of the first in `file` that is indented, and not in a comment."""
         use = re.compile(rf"\s[^/*]*?\b({re.escape(name)}){ending}")
-        for number, line in enumerate(read_source(self.path).split("\n")):
+        path = self.root / file
+        for number, line in enumerate(read_source(path).split("\n")):
             if found := use.match(line):
-                return self.path, number, found.start(1)
-        raise SystemExit(f"{self.path} has no indented use of {name}")
+                return path, number, found.start(1)
+        raise SystemExit(f"{path} has no indented use of {name}")
 
     def extra_uses(self, count):
         return "".join(f"void probe{number}({self.use_parameters}) {{ {self.use} }}\n" for number in range(count))
@@ -78,7 +79,7 @@ GIT = packaged(
     rare="lookup_tree",
     common="die",
     use="lookup_tree(0, 0);",
-    most_used="NULL",
+    most_used=("commit.c", "NULL"),
 )
 LINUX = packaged(
     "linux",
@@ -88,7 +89,7 @@ LINUX = packaged(
     common="mutex_unlock",
     use="exit_files(0);",
     unit_pattern=r"^(kernel|mm|fs/ext4)/",
-    most_used="u32",
+    most_used=("kernel/futex/core.c", "u32"),
 )
 LLVM = packaged(
     "llvm",
@@ -99,7 +100,7 @@ LLVM = packaged(
     use="computeAndAddLiveIns(R, B);",
     use_parameters="LivePhysRegs &R, MachineBasicBlock &B",
     unit_pattern=r"/lib/(Target/AArch64|CodeGen/GlobalISel)/|PPCMIPeephole",
-    most_used="AArch64",
+    most_used=("llvm/lib/Target/AArch64/AArch64ExpandPseudoInsts.cpp", "AArch64"),
 )
 LINUX_ALL = replace(LINUX, name="linux-all", unit_pattern="")
 LLVM_ALL = replace(LLVM, name="llvm-all", unit_pattern=r"\.c(pp)?$")
