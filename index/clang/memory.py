@@ -1,6 +1,7 @@
 """Reads clang's objects straight from memory, which is many times quicker than a call into libclang.
 
-The offsets are those of clang's own classes, not of its C interface. They have been the same since version 3.
+The offsets are those of clang's own classes, not of its C interface. They hold for version 22, and
+`preprocessing.py` compares a sample with that interface on each parse.
 """
 
 import ctypes

@@ -11,7 +11,7 @@ from xrefd.index.commands.command import Command
 from xrefd.index.layers.conditions import Conditions
 from xrefd.index.layers.preamble import Preamble, read_preamble, set_by, start_of
 from xrefd.index.layers.scan import Header, Scanner
-from xrefd.index.layers.search import HeaderName
+from xrefd.index.layers.search import HeaderName, with_includers
 from xrefd.index.layers.settings import final_flags, flag_as_source, meaning, string_flags
 
 _MOST_LEADERS = 8
@@ -134,12 +134,6 @@ def _readers(names: set[bytes], headers: Iterable[Header]) -> dict[bytes, set[He
 
 def _without(unit: Unit, affected: set[Header]) -> Unit:
     """The unit can still share those of its headers that lead to none of these."""
-    includers = defaultdict(list)
-    for header in unit.headers:
-        for included in header.included():
-            includers[included].append(header)
-    dropped = list(affected)
-    for header in dropped:  # grows as it is walked
-        dropped += includers.pop(header, ())
-    kept = unit.headers.keys() - dropped
+    includes = ((header, included) for header in unit.headers for included in header.included())
+    kept = unit.headers.keys() - with_includers(affected, includes)
     return unit._replace(headers={header: spelling for header, spelling in unit.headers.items() if header in kept})

@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from xrefd.index.source import Directive, Source, once_per_source
 
+File = TypeVar("File")
 Search: TypeAlias = tuple[tuple[str, str], ...]
 
 _ORDER = ("-iquote", "-I", "-isystem", "-idirafter")
@@ -37,6 +39,17 @@ def probed_names(source: Source) -> list[HeaderName]:
     """The arguments of __has_include."""
     probes = _PROBE.finditer(source.data) if b"__has_include" in source.data else ()
     return [name for probe in probes if (name := _name_at(source, probe.end()))]
+
+
+def with_includers(files: Iterable[File], includes: Iterable[tuple[File, File]]) -> set[File]:
+    """The files, and all that lead to one of them. `includes` has pairs of an includer and what it includes."""
+    includers = defaultdict(list)
+    for includer, included in includes:
+        includers[included].append(includer)
+    found = list(files)
+    for file in found:  # grows as it is walked
+        found += includers.pop(file, ())
+    return set(found)
 
 
 class Resolver:

@@ -1,12 +1,12 @@
 """Precompiles layers."""
 
 import os
-from collections import defaultdict
 
 from msgspec.structs import replace
 
 from xrefd.index.clang.parse import parse
 from xrefd.index.layers.layer import LAYER_SUFFIX, Layer, Trace
+from xrefd.index.layers.search import with_includers
 from xrefd.index.worker import jobs
 from xrefd.index.worker.built import Built, parts_of, precompiled
 from xrefd.index.worker.units import UnitParser
@@ -36,15 +36,10 @@ class LayerBuilder:
     def _faulty_roots(self, trace: Trace) -> set[int]:
         """The numbers of the layer's #include lines that lead to an error."""
         doubtful = [problem for problem in trace.problems if problem not in self._parser.checker.genuine_problems]
-        includers = defaultdict(set)
-        for visit in trace.visits[1:]:
-            for include in visit.includes:
-                includers[include.target].add(visit.path)
-        faulty = [problem.path for problem in doubtful]
-        for path in faulty:  # grows as it is walked
-            faulty += includers.pop(path, ())
+        includes = ((visit.path, each.target) for visit in trace.visits[1:] for each in visit.includes if each.target)
+        faulty = with_includers((problem.path for problem in doubtful), includes)
         roots = trace.visits[0].includes
-        found = {number for number, root in enumerate(roots) if root.target is None or root.target in set(faulty)}
+        found = {number for number, root in enumerate(roots) if root.target is None or root.target in faulty}
         return found or (set(range(len(roots))) if doubtful else set())
 
     def precompile(self, layer: Layer, name: str, beneath: list[str], *, accept_errors: bool) -> Trace:
